@@ -1,0 +1,153 @@
+"""What every node shares: the parameters that give it a robot, and a clean start and end."""
+
+from __future__ import annotations
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pinocchio as pin
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.timer import Timer
+from std_msgs.msg import String
+
+from robot_mechanics import Robot
+from robot_mechanics._checks import vector
+from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.ros import qos
+from robot_mechanics.ros.parameters import Parameter, Settings
+
+ROBOT_PARAMETERS = (
+    Parameter("robot", "", "Bundled robot's name, or a URDF, xacro or DH file."),
+    Parameter("robot_description", "", "URDF text. Without this or robot, the topic is awaited."),
+    Parameter("tip", (), "Tool link, or several. Empty: the robot's own.", item=str),
+    Parameter("base", "", "Link that poses are given in. Empty: the root."),
+    Parameter("tool", (), "Tool offset from the tip: x, y, z (m), roll, pitch, yaw (rad)."),
+    Parameter("gravity", (), "Gravity in the base frame (m/s^2). Empty: 9.81 along -z."),
+    Parameter("locked_joints", (), "Joints that are held still.", item=str),
+    Parameter("locked_positions", (), "Their positions (rad or m), in the same order."),
+    Parameter("payload_mass", 0.0, "Mass carried at the tool (kg).", low=0.0),
+    Parameter("payload_com", (0.0, 0.0, 0.0), "Its centre of mass in the tool frame (m)."),
+)
+
+NodeType = TypeVar("NodeType", bound=Node)
+
+
+class RobotNode(Node):
+    """A node with checked ``settings`` and the ``robot`` that they describe."""
+
+    def __init__(self, name: str, table: Iterable[Parameter] = (), **options: Any) -> None:
+        super().__init__(name, **options)
+        self.settings = Settings(self, (*ROBOT_PARAMETERS, *table))
+        self.robot = self._load_robot()
+
+    def create_wall_timer(self, period: float, callback: Callable[[], None]) -> Timer:
+        """A timer that keeps running when simulated time stops or jumps."""
+        return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _load_robot(self) -> Robot:
+        settings = self.settings
+        options = _robot_options(settings)
+        if settings["robot_description"]:
+            robot = Robot.from_urdf(settings["robot_description"], **options)
+        elif settings["robot"]:
+            robot = Robot.load(settings["robot"], **options)
+        else:
+            robot = Robot.from_urdf(self._await_description(), **options)
+        if settings["payload_mass"]:
+            robot.set_payload(settings["payload_mass"], settings["payload_com"])
+        return robot
+
+    def _await_description(self) -> str:
+        received: list[String] = []
+        topic = self.create_subscription(String, "robot_description", received.append, qos.LATCHED)
+        executor = SingleThreadedExecutor(context=self.context)
+        executor.add_node(self)
+        while not received:
+            self.get_logger().info(
+                f"waiting for {topic.topic_name}; or set the parameter robot or robot_description",
+                throttle_duration_sec=10.0,
+            )
+            executor.spin_once(timeout_sec=0.1)
+        executor.remove_node(self)
+        executor.shutdown()
+        self.destroy_subscription(topic)
+        return str(received[0].data)
+
+
+def _robot_options(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {name: settings[name] for name in ("base", "gravity")}
+    tips = settings["tip"]
+    options["tip"] = tips[0] if len(tips) == 1 else tips
+    joints, positions = settings["locked_joints"], settings["locked_positions"]
+    if len(joints) != len(positions):
+        raise InputError(
+            f"locked_joints has {len(joints)} names but locked_positions {len(positions)} values"
+        )
+    options["locked"] = dict(zip(joints, positions, strict=True))
+    options = {name: value for name, value in options.items() if value}
+    if settings["tool"]:
+        offset = vector(settings["tool"], 6, "parameter 'tool'")
+        options["tool"] = np.array(pin.SE3(pin.rpy.rpyToMatrix(offset[3:]), offset[:3]))
+    return options
+
+
+def spin_until(node: Node, stop: threading.Event) -> None:
+    """Serve the node's callbacks, one at a time, until ``stop`` is set."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    while not stop.is_set():
+        executor.spin_once(timeout_sec=0.1)
+    executor.remove_node(node)
+
+
+def run_node(
+    create: Callable[[], NodeType],
+    args: Sequence[str] | None = None,
+    *,
+    spin: Callable[[NodeType, threading.Event], None] = spin_until,
+) -> int:
+    """Run ``create()`` until SIGINT or SIGTERM, and return the exit status.
+
+    A signal only sets the event given to ``spin``, so no callback is cut short, and ROS is still
+    up in the node's ``destroy_node``. A RobotMechanicsError is printed without a traceback.
+    """
+    stop = threading.Event()
+    node: NodeType | None = None
+
+    def on_signal(*_: object) -> None:
+        starting = node is None and not stop.is_set()
+        stop.set()
+        if starting:
+            raise KeyboardInterrupt
+
+    def take_signals() -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, on_signal)
+
+    try:
+        take_signals()
+        arguments = None if args is None else list(args)
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+        node = create()
+        take_signals()  # Gazebo installs handlers of its own while it loads.
+        node.get_logger().info("ready")
+        spin(node, stop)
+    except KeyboardInterrupt:
+        pass
+    except RobotMechanicsError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    finally:
+        stop.set()
+        if node is not None:
+            node.destroy_node()
+        rclpy.try_shutdown()
+    return 0

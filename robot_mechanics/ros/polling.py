@@ -1,0 +1,37 @@
+"""Reading a fast topic at a slow rate, without waking the executor for each message."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+
+from robot_mechanics.ros import qos
+
+
+class _NeverScheduled(ReentrantCallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+
+class PolledTopic:
+    """A subscription that executors leave alone. At 1 kHz, they would spend half a core on it."""
+
+    def __init__(self, node: Node, kind: Any, topic: str, profile: QoSProfile = qos.SENSOR) -> None:
+        self._kind = kind
+        self._depth = profile.depth
+        self._subscription = node.create_subscription(
+            kind, topic, lambda message: None, profile, callback_group=_NeverScheduled()
+        )
+        self.name: str = self._subscription.topic_name
+
+    def take(self) -> list[Any]:
+        """The newest messages not yet taken, oldest first: at most the profile's depth."""
+        messages: list[Any] = []
+        handle = self._subscription.handle
+        with handle:
+            while len(messages) < self._depth and (taken := handle.take_message(self._kind, False)):
+                messages.append(taken[0])
+        return messages

@@ -1,0 +1,12 @@
+"""Quality-of-service profiles shared by the nodes."""
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+#: Late subscribers still get the last message, as ``robot_description`` needs.
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+#: For subscribing to fast streams: matches reliable and best-effort publishers alike.
+SENSOR = QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+#: For publishing: matches reliable and best-effort subscribers alike.
+RELIABLE = QoSProfile(depth=8)

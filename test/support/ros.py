@@ -1,0 +1,191 @@
+"""Nodes as separate processes, on loopback and in a ROS domain of their own.
+
+Import this after ``pytest.importorskip("rclpy")``::
+
+    with Graph() as graph:
+        graph.start("kinematics", robot="panda")
+        poses = graph.listen(PoseStamped, "kinematics/pose")
+        graph.wait_for(lambda: poses)
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import rclpy
+import yaml
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from robot_mechanics.ros import qos
+
+CONFIG = Path(__file__).resolve().parents[2] / "config"
+
+# Long enough for a first compilation on a busy machine; nothing waits this long when all is well.
+TIMEOUT = 240.0
+
+
+class Process:
+    """A running node, with its output kept in a file."""
+
+    def __init__(self, name, command, log):
+        self.name, self._log = name, log
+        with log.open("w") as output:
+            self.popen = subprocess.Popen(
+                command, stdout=output, stderr=subprocess.STDOUT, start_new_session=True
+            )
+
+    @property
+    def output(self):
+        return self._log.read_text(errors="replace")
+
+    @property
+    def ready(self):
+        return "]: ready" in self.output
+
+    def send_signal(self, number):
+        self.popen.send_signal(number)
+
+    def stop(self, number=signal.SIGINT):
+        """Interrupt the node, as Ctrl-C does, and return its exit status."""
+        self.popen.send_signal(signal.SIGCONT)
+        self.popen.send_signal(number)
+        try:
+            return self.popen.wait(30)
+        except subprocess.TimeoutExpired:
+            self.popen.kill()
+            return self.popen.wait()
+
+
+class Graph:
+    """Some nodes in a fresh namespace, and ``node`` to talk to them with relative names.
+
+    Callbacks run only inside ``wait_for``, ``spin`` and the methods that wait for an answer.
+    """
+
+    def __init__(self):
+        self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
+        self.processes = []
+        self._actions, self._services = {}, {}
+
+    def __enter__(self):
+        self._environment = dict(os.environ)
+        self._folder = tempfile.TemporaryDirectory()
+        for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "FASTRTPS_DEFAULT_PROFILES_FILE"):
+            os.environ.pop(name, None)
+        os.environ.update(
+            ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+            ROS_DOMAIN_ID=str(215 + os.getpid() % 17),
+            ROS_LOG_DIR=self._folder.name,
+        )
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("tester", namespace=self.namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        return self
+
+    def __exit__(self, *failure):
+        for process in reversed(self.processes):
+            process.stop()
+        outputs = self.outputs()
+        for client in self._actions.values():
+            client.destroy()
+        self.executor.shutdown()
+        self.node.destroy_node()
+        self.context.shutdown()
+        self._folder.cleanup()
+        os.environ.clear()
+        os.environ.update(self._environment)
+        print(outputs)
+        assert "Traceback" not in outputs
+
+    def start(self, node, *, wait=True, module=None, remap=None, files=(), **parameters):
+        """Start a node with config/<node>.yaml, then ``files``, then ``parameters``."""
+        stem = Path(self._folder.name) / f"{node}_{len(self.processes)}"
+        overrides = stem.with_suffix(".yaml")
+        values = {"use_sim_time": False, **parameters}
+        values = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in values.items()}
+        overrides.write_text(yaml.safe_dump({f"/**/{node}": {"ros__parameters": values}}))
+        command = [sys.executable, "-m", module or f"robot_mechanics.ros.{node}", "--ros-args"]
+        for source, target in {"__ns": self.namespace, **(remap or {})}.items():
+            command += ["-r", f"{source}:={target}"]
+        for path in (*CONFIG.glob(f"{node}.yaml"), *files, overrides):
+            command += ["--params-file", str(path)]
+        process = Process(node, command, stem.with_suffix(".log"))
+        self.processes.append(process)
+        if wait:
+            self.wait_until_ready(process)
+        return process
+
+    def wait_until_ready(self, *processes):
+        """Wait for nodes started with ``wait=False``: all of them, unless some are given."""
+        for process in processes or self.processes:
+            self.wait_for(lambda p=process: p.ready or p.popen.poll() is not None, process.name)
+            assert process.ready, process.output
+
+    def outputs(self):
+        return "\n".join(f"--- {each.name}\n{each.output}" for each in self.processes)
+
+    def wait_for(self, condition, what="a condition", timeout=TIMEOUT):
+        """Spin until ``condition()`` is true, and return its value."""
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"timed out waiting for {what}\n{self.outputs()}"
+            self.executor.spin_once(timeout_sec=0.02)
+        return value
+
+    def spin(self, duration):
+        end = time.monotonic() + duration
+        self.wait_for(lambda: time.monotonic() >= end)
+
+    def result(self, future, timeout=TIMEOUT):
+        self.wait_for(future.done, "an answer", timeout)
+        return future.result()
+
+    def listen(self, kind, topic, profile=qos.SENSOR):
+        """A list that fills with the topic's messages."""
+        messages = []
+        self.node.create_subscription(kind, topic, messages.append, profile)
+        return messages
+
+    def publisher(self, kind, topic, profile=qos.RELIABLE, *, subscribers=1):
+        """A publisher, once it has that many subscribers."""
+        publisher = self.node.create_publisher(kind, topic, profile)
+        self.wait_for(lambda: publisher.get_subscription_count() >= subscribers, topic)
+        return publisher
+
+    def call(self, kind, service, request=None):
+        if service not in self._services:
+            self._services[service] = self.node.create_client(kind, service)
+        client = self._services[service]
+        self.wait_for(client.service_is_ready, service)
+        return self.result(client.call_async(request or kind.Request()))
+
+    def set_parameters(self, node, **values):
+        """Change parameters together; the answer has ``successful`` and ``reason``."""
+        changes = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        request = SetParametersAtomically.Request(parameters=changes)
+        service = f"{node}/set_parameters_atomically"
+        return self.call(SetParametersAtomically, service, request).result
+
+    def send_goal(self, kind, action, goal, feedback=None):
+        """The goal's handle, once the server has accepted or rejected it."""
+        if action not in self._actions:
+            self._actions[action] = ActionClient(self.node, kind, action)
+        client = self._actions[action]
+        self.wait_for(client.server_is_ready, action)
+        on_feedback = None if feedback is None else lambda message: feedback(message.feedback)
+        return self.result(client.send_goal_async(goal, feedback_callback=on_feedback))
+
+    def outcome(self, handle):
+        """How a goal ended: ``status`` (a GoalStatus code) and ``result``."""
+        return self.result(handle.get_result_async())
