@@ -1,0 +1,6 @@
+"""ROS 2 from wheels, for machines without ROS, and the set-up behind ``./run``.
+
+Everything here runs on a bare Python: it may import only the standard library and ``errors``.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,92 @@
+"""usage: ./run COMMAND
+
+  demo [OPTION...]      move a simulated arm through a series of poses, over ROS 2
+  test [PYTEST_ARG...]  lint, types and tests; with arguments, only those tests
+  setup [--gazebo]      only set up; afterwards demo, test and exec use no network
+  bench [NAME...]       benchmarks, beside their peers
+  exec CMD...           run CMD with the library, robot-mechanics, rclpy and the interfaces
+
+Each command first sets up what is missing, in the folder .run.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from robot_mechanics.errors import RobotMechanicsError
+from robot_mechanics.standalone.environment import CHECKOUT, STATE, prepare
+from robot_mechanics.standalone.interfaces import prepend, ros_environment
+from robot_mechanics.standalone.steps import say
+
+_INSIDE = "--inside"
+_CHECKS = ("ruff check .", "ruff format --check .", "mypy", "lint-imports", "pytest")
+
+
+def _enter(command: str, arguments: list[str]) -> None:
+    """Set up the environment, then continue on its Python."""
+    gazebo = (command == "setup" and arguments == ["--gazebo"]) or (
+        command == "demo" and "--sim gazebo" in " ".join(arguments).replace("=", " ")
+    )
+    environment = prepare(gazebo=gazebo)
+    if command != "demo":
+        environment.install("development")
+    if command == "bench":
+        environment.install("peers")
+    variables = dict(os.environ)
+    # The wheels set their library path once for a whole process tree, unless told to do it again.
+    variables.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
+    prepend(variables, "PYTHONPATH", CHECKOUT)
+    variables.update(environment.variables)
+    again = [str(environment.python), "-m", "robot_mechanics.standalone", _INSIDE]
+    os.execve(again[0], [*again, command, *arguments], variables)
+
+
+def _program(command: str, arguments: list[str]) -> list[str]:
+    if command == "demo":
+        return ["robot-mechanics", "demo", *arguments]
+    if command == "bench":
+        return ["python", "-m", "benchmarks", *arguments]
+    if command == "test" and arguments:
+        return ["pytest", *arguments]
+    if command == "test":
+        return ["sh", "-ec", "; ".join([f"cd {shlex.quote(str(CHECKOUT))}", *_CHECKS])]
+    if command == "setup":
+        return ["echo", f"Ready: {Path(sys.prefix)}"]
+    return arguments
+
+
+def _understood(command: str, arguments: list[str]) -> bool:
+    if command == "setup":
+        return arguments in ([], ["--gazebo"])
+    return command in ("demo", "test", "bench") or (command == "exec" and bool(arguments))
+
+
+def main(words: list[str]) -> int:
+    inside = words[:1] == [_INSIDE]
+    command, *arguments = words[inside:] or ["help"]
+    if command in ("help", "-h", "--help"):
+        print(__doc__, end="")
+        return 0
+    if not _understood(command, arguments):
+        say(__doc__)
+        return 2
+    try:
+        if not inside:
+            _enter(command, arguments)
+        program = _program(command, arguments)
+        os.execvpe(program[0], program, ros_environment(STATE))
+    except FileNotFoundError as error:
+        say(f"run: not found: {os.path.basename(os.fsdecode(error.filename or arguments[0]))}")
+        return 127
+    except (RobotMechanicsError, OSError) as error:
+        say(f"run: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

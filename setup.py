@@ -1,0 +1,69 @@
+"""One package for both colcon (ament_python) and pip."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+NAME = "robot_mechanics"
+ROOT = Path(__file__).resolve().parent
+MANIFEST = ElementTree.parse(ROOT / "package.xml").getroot()
+NODES = ("kinematics", "ik_server", "controller", "simulator", "guard")
+
+
+def requirements(name: str) -> list[str]:
+    lines = (ROOT / "requirements" / name).read_text().splitlines()
+    return [line.rstrip(" \\") for line in lines if line[:1].isalpha()]
+
+
+def files_in(*folders: str) -> list[Path]:
+    paths = (path for folder in folders for path in sorted((ROOT / folder).rglob("*")))
+    return [p.relative_to(ROOT) for p in paths if p.is_file() and "__pycache__" not in p.parts]
+
+
+class BuildWithShare(build_py):
+    """Copies the data folders into the package, where they are found without a ROS index."""
+
+    def run(self) -> None:
+        super().run()
+        for file in files_in("urdf", "config", "interfaces"):
+            target = Path(self.build_lib, NAME, "share", file)
+            self.mkpath(str(target.parent))
+            self.copy_file(str(ROOT / file), str(target))
+
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    maintainer=MANIFEST.findtext("maintainer"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={
+        NAME: ["py.typed"],
+        f"{NAME}.standalone": ["control_msgs_source/*.*", "control_msgs_source/*/*"],
+    },
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{f.parent}", [str(f)]) for f in files_in("launch", "config", "urdf")),
+    ],
+    install_requires=requirements("runtime.in"),
+    extras_require={
+        "standalone": requirements("ros-jazzy.txt") + requirements("ros-build.in"),
+        "bags": ["rosbags"],
+        "view": ["viser"],
+        # colcon runs pytest only for a package that names it here.
+        "test": ["pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"robot-mechanics = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.ros.{node}:main" for node in NODES),
+        ]
+    },
+    cmdclass={"build_py": BuildWithShare},
+    zip_safe=False,
+)
