@@ -9,7 +9,7 @@ from setuptools.command.build_py import build_py
 NAME = "robot_mechanics"
 ROOT = Path(__file__).resolve().parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml").getroot()
-NODES = ("kinematics", "ik_server", "controller", "simulator", "guard")
+NODES = ("kinematics", "ik_server", "controller", "simulator", "guard", "target_marker")
 
 
 def requirements(name: str) -> list[str]:

@@ -75,9 +75,7 @@ class Environment:
         names = [line for line in lines if line and not line.startswith("-")]
         # ROS's compiled modules were built against its NumPy, and two Pinocchios crash.
         numpy = self.ask("import numpy; print(numpy.__version__)")
-        if self.ask("import pinocchio; print('found')"):
-            names = [name for name in names if not name.startswith("pin>")]
-        return [*names, f"numpy=={numpy}"] if numpy else names
+        return [*(name for name in names if not name.startswith("pin>")), f"numpy=={numpy}"]
 
     def ask(self, code: str) -> str:
         """What this environment's Python prints for ``code``; nothing if that fails."""
@@ -94,6 +92,8 @@ def prepare(*, gazebo: bool = False) -> Environment:
     if distribution and util.find_spec("rclpy"):
         environment = Environment(f"{distribution}-{_PYTHON}", sourced=True)
         _create_venv(environment)
+        if not environment.stamp("ready").exists():
+            _require_ros_modules(environment, distribution)
         if gazebo:
             _require_installed_gazebo(environment)
     else:
@@ -167,6 +167,18 @@ def _forget_installations(environment: Environment) -> None:
     for stamp in environment.stamp("lock").parent.iterdir():
         if stamp.name != "lock":
             stamp.unlink()
+
+
+def _require_ros_modules(environment: Environment, distribution: str) -> None:
+    if not environment.ask("import rclpy.node; print('found')"):
+        raise MissingDependencyError(
+            f"the sourced ROS 2 {distribution} does not work with Python {_PYTHON}. "
+            "Choose the Python it was built for: PYTHON=/usr/bin/python3 ./run ..."
+        )
+    if not environment.ask("import pinocchio; print('found')"):
+        raise MissingDependencyError(
+            f"the sourced ROS 2 lacks Pinocchio: sudo apt install ros-{distribution}-pinocchio"
+        )
 
 
 def _require_installed_gazebo(environment: Environment) -> None:
