@@ -1,0 +1,135 @@
+"""Kinematics and dynamics of one state: checked calls to Pinocchio."""
+
+from math import isfinite
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array, choice, listed, vector
+from robot_mechanics.errors import DescriptionError, InputError
+from robot_mechanics.model.tree import Frame, Tree
+
+_AXES = {"base": pin.LOCAL_WORLD_ALIGNED, "tool": pin.LOCAL}
+
+
+class Mechanics:
+    """The computing half of `Robot`. Any number of threads may call these methods."""
+
+    dof: int
+    joint_names: list[str]
+    tips: tuple[str, ...]
+    _tree: Tree
+
+    @property
+    def tip(self) -> str:
+        """The link that `frame=None` means: the first of `tips`."""
+        if not self.tips:
+            raise InputError(
+                "this robot has several ends, so choose a tip when loading it, or name a frame; "
+                f"the links are: {listed(self._tree.frames)}"
+            )
+        return self.tips[0]
+
+    def fk(self, q: ArrayLike, frame: str | None = None) -> Array:
+        """The pose (4x4) of a link in the base frame."""
+        tree = self._tree
+        data = tree.scratch.data
+        pin.forwardKinematics(tree.model, data, self._position(q))
+        return pin.updateFramePlacement(tree.model, data, self._frame(frame).id).homogeneous
+
+    def jacobian(self, q: ArrayLike, frame: str | None = None, *, axes: str = "base") -> Array:
+        """J (6, dof): J v is the velocity of the link's origin, then its angular velocity.
+
+        `axes` is "base" (the textbook Jacobian) or "tool" (the link's own axes).
+        """
+        tree = self._tree
+        J = pin.computeFrameJacobian(
+            tree.model, tree.scratch.data, self._position(q), self._frame(frame).id, _axes(axes)
+        )
+        return tree.coupling.reduce(J if J.ndim == 2 else J.reshape(6, 1))
+
+    def jacobian_derivative(
+        self, q: ArrayLike, v: ArrayLike, frame: str | None = None, *, axes: str = "base"
+    ) -> Array:
+        """The time derivative (6, dof) of `jacobian` while the joints move at v."""
+        tree = self._tree
+        model, data = tree.model, tree.scratch.data
+        pin.computeJointJacobiansTimeVariation(model, data, self._position(q), self._rate(v, "v"))
+        dJ = pin.getFrameJacobianTimeVariation(model, data, self._frame(frame).id, _axes(axes))
+        return tree.coupling.reduce(dJ.reshape(6, -1))
+
+    def inverse_dynamics(self, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+        """tau = M a + C v + G, for the rigid bodies and rotors, without friction."""
+        tree = self._tree
+        tree.require_inertias()
+        tau = pin.rnea(
+            tree.model, tree.scratch.data, self._position(q), self._rate(v, "v"), self._rate(a, "a")
+        )
+        return tree.coupling.reduce(tau)
+
+    def forward_dynamics(self, q: ArrayLike, v: ArrayLike, tau: ArrayLike) -> Array:
+        """The acceleration that `tau` causes: the inverse of `inverse_dynamics`."""
+        tree = self._tree
+        tree.require_inertias()
+        tau = vector(tau, self.dof, "tau")
+        if tree.coupling.is_identity:
+            a = pin.aba(tree.model, tree.scratch.data, self._position(q), self._rate(v, "v"), tau)
+            if isfinite(sum(a.tolist())):
+                return a
+        # The articulated-body algorithm knows no coupling, and cannot say what is singular.
+        return self._solve_mass(q, tau - self.inverse_dynamics(q, v, np.zeros(self.dof)))
+
+    def mass_matrix(self, q: ArrayLike) -> Array:
+        """M (dof, dof), rotor inertia included."""
+        tree = self._tree
+        tree.require_inertias()
+        M = pin.crba(tree.model, tree.scratch.data, self._position(q))
+        return tree.coupling.matrix(M if M.ndim == 2 else M.reshape(1, 1))
+
+    def coriolis_matrix(self, q: ArrayLike, v: ArrayLike) -> Array:
+        """C (dof, dof) from the Christoffel symbols, so that Ṁ - 2C is skew."""
+        tree = self._tree
+        tree.require_inertias()
+        C = pin.computeCoriolisMatrix(
+            tree.model, tree.scratch.data, self._position(q), self._rate(v, "v")
+        )
+        return tree.coupling.matrix(C if C.ndim == 2 else C.reshape(1, 1))
+
+    def gravity_torque(self, q: ArrayLike) -> Array:
+        """G (dof,): the torque that holds the arm still."""
+        tree = self._tree
+        tree.require_inertias()
+        G = pin.computeGeneralizedGravity(tree.model, tree.scratch.data, self._position(q))
+        return tree.coupling.reduce(G)
+
+    def friction_torque(self, v: ArrayLike) -> Array:
+        """The torque that the motors spend on friction. `Actuators` gives the formula."""
+        return self._tree.actuators._friction(vector(v, self.dof, "v"))
+
+    def _frame(self, frame: str | None) -> Frame:
+        return self._tree.frame(self.tip if frame is None else frame)
+
+    def _position(self, q: ArrayLike) -> Array:
+        """Checked, and in Pinocchio's coordinates."""
+        return self._tree.coupling.position(vector(q, self.dof, "q"))
+
+    def _rate(self, rate: ArrayLike, name: str) -> Array:
+        return self._tree.coupling.velocity(vector(rate, self.dof, name))
+
+    def _solve_mass(self, q: ArrayLike, right: Array) -> Array:
+        """M⁻¹ right"""
+        M = self.mass_matrix(q)
+        values, vectors = np.linalg.eigh(M)
+        if values[0] <= 1e-15 * values[-1]:
+            shares = np.abs(vectors[:, 0])
+            joints = [name for name, x in zip(self.joint_names, shares, strict=True) if x > 0.1]
+            raise DescriptionError(
+                f"the mass matrix is singular: nothing resists a motion of {listed(joints)}; "
+                "give the links there an <inertia>, or the joints a rotor inertia"
+            )
+        return np.linalg.solve(M, right).astype(float, copy=False)
+
+
+def _axes(axes: str) -> object:
+    return _AXES["base" if axes == "base" else choice(axes, _AXES, "axes")]

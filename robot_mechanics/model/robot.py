@@ -1,0 +1,257 @@
+"""The Robot: a description, the choice of its moving joints, and its payload."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array, choice, listed, pose, vector
+from robot_mechanics._files import PathLike, resource
+from robot_mechanics.errors import DescriptionError, InputError
+from robot_mechanics.model import dh, editing
+from robot_mechanics.model.actuators import Actuators, by_joint, read_actuator_file
+from robot_mechanics.model.description import Inertial
+from robot_mechanics.model.inertia import checked_inertial
+from robot_mechanics.model.mechanics import Mechanics
+from robot_mechanics.model.selection import select
+from robot_mechanics.model.source import Source, is_text, locate, read_urdf_text
+from robot_mechanics.model.tree import Tree
+from robot_mechanics.model.urdf import read_urdf
+from robot_mechanics.model.xml_text import parse
+
+BUNDLED = ("panda", "ur5e")
+TOOL_LINK = "tool_tip"
+_DOWN = np.array([0, 0, -9.81])
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Read-only arrays with one number per joint, infinite where no limit is given."""
+
+    lower: Array
+    upper: Array
+    velocity: Array
+    effort: Array
+
+
+@dataclass(frozen=True)
+class _Options:
+    tips: tuple[str, ...]
+    base: str | None
+    locked: dict[str, float]
+    gravity: Array | None
+
+
+class Robot(Mechanics):
+    """A robot arm, or any tree of links. Make one with `from_urdf`, `from_dh`, `bundled` or `load`.
+
+    Every array has one number for each of `joint_names`, in SI units and radians.
+    """
+
+    def __init__(self, urdf: str, source: Source, options: _Options) -> None:
+        self.urdf = urdf
+        self._source, self._options = source, options
+        self._description = description = read_urdf(parse(urdf))
+        tips = options.tips or description.tips
+        self._selection = selection = select(description, tips, options.base, options.locked)
+        self._tree = Tree(description, selection)
+
+        self.name = description.name
+        self.base, self.tips = selection.base, selection.tips
+        self.joint_names = [joint.name for joint in selection.joints]
+        self.link_names = list(self._tree.frames)
+        self.dof = len(self.joint_names)
+        self.limits = Limits(
+            *(
+                _read_only([getattr(joint, name) for joint in selection.joints])
+                for name in ("lower", "upper", "velocity", "effort")
+            )
+        )
+        gravity = options.gravity
+        self._gravity = self._tree.X_base_root[:3, :3] @ _DOWN if gravity is None else gravity
+        self._tree.model.gravity = pin.Motion(self._gravity, np.zeros(3))
+        self._payload: tuple[str, Inertial] | None = None
+
+    @classmethod
+    def from_urdf(
+        cls,
+        source: PathLike,
+        tip: str | Sequence[str] | None = None,
+        *,
+        base: str | None = None,
+        locked: Mapping[str, float] | None = None,
+        tool: ArrayLike | None = None,
+        gravity: ArrayLike | None = None,
+        actuators: PathLike | None = None,
+        xacro_args: Mapping[str, object] | None = None,
+        package_paths: PathLike | Sequence[PathLike] = (),
+    ) -> Robot:
+        """Load URDF or xacro from a path, a `package://` reference or XML text.
+
+        Args:
+            tip: One link or several. Only the joints that move them are kept free; the others
+                are locked, with their mass. Without a tip the whole tree moves.
+            base: The link in which poses are expressed. The default is the root.
+            locked: Joints to hold still, with their positions.
+            tool: A pose (4x4) in the first tip. It becomes the link `tool_tip`, the new tip.
+            gravity: In the base frame (m/s²). The default is 9.81 down the root link's z.
+            actuators: An actuator file. The default is `NAME.actuators.yaml` beside `NAME.urdf`.
+            xacro_args: Values of xacro's arguments. A xacro file can run code.
+            package_paths: Folders that are, or hold, the packages that the description names.
+        """
+        found = locate(source, package_paths)
+        if locked is not None and not isinstance(locked, Mapping):
+            raise InputError('locked maps joints to positions, as in {"elbow": 0.5}')
+        options = _Options(
+            (tip,) if isinstance(tip, str) else tuple(tip or ()),
+            base,
+            dict(locked or {}),
+            None if gravity is None else vector(gravity, 3, "gravity").copy(),
+        )
+        try:
+            if found.path and found.path.suffix.lower() in (".yaml", ".yml"):
+                urdf = dh.file_to_urdf(found.path)
+            else:
+                urdf = read_urdf_text(source, found, xacro_args or {})
+            robot = cls(urdf, found, options)
+        except DescriptionError as error:
+            if found.path is None:
+                raise
+            raise DescriptionError(f"{found.path.name}: {error}") from None
+        if actuators := actuators or _actuator_file_beside(found.path):
+            movable = [name for name, joint in robot._description.joints.items() if joint.moves]
+            values = read_actuator_file(actuators, movable)
+            robot = robot.with_urdf(editing.edit_urdf(robot.urdf, actuators=values))
+        return robot if tool is None else robot._with_tool(pose(tool, "tool"))
+
+    @classmethod
+    def from_dh(
+        cls,
+        joints: Sequence[Mapping[str, Any]],
+        *,
+        convention: str,
+        angles: str,
+        name: str = "robot",
+        **options: Any,
+    ) -> Robot:
+        """Build a robot from a Denavit-Hartenberg table, one mapping a joint.
+
+        `convention` is "standard" or "modified", and `angles` is "degrees" or "radians".
+        The options are those of `from_urdf`.
+        """
+        return cls.from_urdf(dh.table_to_urdf(joints, convention, angles, name), **options)
+
+    @classmethod
+    def bundled(cls, name: str, **options: Any) -> Robot:
+        """The "panda" or the "ur5e", with the options of `from_urdf`."""
+        path = resource(f"urdf/{choice(name, BUNDLED, 'robot')}.urdf")
+        return cls.from_urdf(path, **options)
+
+    @classmethod
+    def load(cls, name_or_file: PathLike, **options: Any) -> Robot:
+        """A bundled robot, or a URDF, xacro or DH file, with the options of `from_urdf`."""
+        text = str(name_or_file)
+        if text in BUNDLED:
+            return cls.bundled(text, **options)
+        if not (is_text(text) or "." in text or "/" in text or Path(text).exists()):
+            raise InputError(f"unknown robot {text!r}; give a file, or one of: {listed(BUNDLED)}")
+        return cls.from_urdf(name_or_file, **options)
+
+    @property
+    def gravity(self) -> Array:
+        """The acceleration of gravity in the base frame (m/s²)."""
+        return self._gravity.copy()
+
+    @property
+    def actuators(self) -> Actuators:
+        return self._tree.actuators
+
+    @property
+    def home(self) -> Array:
+        """A rest posture: the description's own, or else the middle of each joint's range."""
+        lower, upper = self.limits.lower, self.limits.upper
+        bounded = np.isfinite(upper - lower)
+        middle = (np.where(bounded, lower, 0) + np.where(bounded, upper, 0)) / 2
+        given = self._description.home
+        home = [given.get(name, x) for name, x in zip(self.joint_names, middle, strict=True)]
+        return np.clip(home, lower, upper)
+
+    @property
+    def payload(self) -> Inertial | None:
+        """What `set_payload` was last given, as `.mass`, `.com` and `.inertia`."""
+        return self._payload and self._payload[1]
+
+    def set_payload(
+        self,
+        mass: float,
+        com: ArrayLike = (0, 0, 0),
+        inertia: ArrayLike | None = None,
+        *,
+        frame: str | None = None,
+    ) -> None:
+        """Replace the payload, for everything that uses this robot. A mass of 0 removes it.
+
+        `com` (m) and `inertia` (3x3 about the centre of mass, kg m²) are in the frame's axes.
+        """
+        link = self.tip if frame is None else frame
+        self._tree.frame(link)
+        payload = checked_inertial(mass, com, inertia, "the payload's")
+        self._tree.set_payload(link, payload)
+        self._payload = (link, payload) if payload.mass else None
+
+    def copy(self) -> Robot:
+        """An independent robot, whose payload can differ."""
+        return self.with_urdf(self.urdf)
+
+    def with_urdf(self, urdf: str) -> Robot:
+        """A robot with this one's options and payload, and another description."""
+        return _rebuild(urdf, self._source, self._options, self._payload)
+
+    def with_actuators(self, actuators: Actuators) -> Robot:
+        """A copy with other rotor inertias and friction, which its `urdf` carries too."""
+        return self.with_urdf(editing.edit_urdf(self.urdf, actuators=by_joint(actuators)))
+
+    def _with_tool(self, X_tip_tool: Array) -> Robot:
+        if TOOL_LINK in self.link_names:
+            raise InputError(f"the description has a link {TOOL_LINK} already; use it as the tip")
+        urdf = editing.add_fixed_link(self.urdf, TOOL_LINK, self.tip, X_tip_tool)
+        options = replace(self._options, tips=(TOOL_LINK, *self.tips[1:]))
+        return Robot(urdf, self._source, options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (self.urdf, self._source, self._options, self._payload)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Robot {self.name}: {self.dof} joints, {self.base} to {listed(self.tips) or 'all'}>"
+        )
+
+
+def _rebuild(
+    urdf: str, source: Source, options: _Options, payload: tuple[str, Inertial] | None
+) -> Robot:
+    robot = Robot(urdf, source, options)
+    if payload:
+        link, load = payload
+        robot.set_payload(load.mass, load.com, load.inertia, frame=link)
+    return robot
+
+
+def _actuator_file_beside(path: Path | None) -> Path | None:
+    if path is None:
+        return None
+    stem = path.stem.removesuffix(".urdf")
+    beside = path.with_name(f"{stem}.actuators.yaml")
+    return beside if beside.is_file() else None
+
+
+def _read_only(values: ArrayLike) -> Array:
+    array = np.array(values, float)
+    array.flags.writeable = False
+    return array
