@@ -1,5 +1,6 @@
 """One package for both colcon (ament_python) and pip."""
 
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,10 @@ NAME = "robot_mechanics"
 ROOT = Path(__file__).resolve().parent
 MANIFEST = ElementTree.parse(ROOT / "package.xml").getroot()
 NODES = ("kinematics", "ik_server", "controller", "simulator", "guard", "target_marker")
+
+# colcon installs every entry point where `ros2 run` looks, and none on PATH. pip puts them all on
+# PATH, where names such as "controller" do not belong.
+FOR_COLCON = "setuptools.build_meta" not in sys.modules
 
 
 def requirements(name: str) -> list[str]:
@@ -48,6 +53,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        *([("bin", ["resource/robot-mechanics"])] if FOR_COLCON else []),
         *((f"share/{NAME}/{f.parent}", [str(f)]) for f in files_in("launch", "config", "urdf")),
     ],
     install_requires=requirements("runtime.in"),
@@ -61,7 +67,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"robot-mechanics = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.ros.{node}:main" for node in NODES),
+            *(f"{node} = {NAME}.ros.{node}:main" for node in NODES if FOR_COLCON),
         ]
     },
     cmdclass={"build_py": BuildWithShare},

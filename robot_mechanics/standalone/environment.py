@@ -21,10 +21,7 @@ _REQUIREMENTS = CHECKOUT / "requirements"
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WHEEL_PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 _GAZEBO_PACKAGES = ("gz-sim8", "gz-sim8-python", "gz-math7-python", "sdformat14-python")
-
-_COMMAND = """#!/bin/sh
-exec "$(dirname "$0")/python" -m robot_mechanics.cli "$@"
-"""
+_COMMAND = CHECKOUT / "resource" / "robot-mechanics"
 
 
 @dataclass(frozen=True)
@@ -108,9 +105,7 @@ def prepare(*, gazebo: bool = False) -> Environment:
     environment.install("runtime")
 
     def add_command() -> None:
-        command = environment.prefix / "bin" / "robot-mechanics"
-        command.write_text(_COMMAND)
-        command.chmod(0o755)
+        shutil.copy(_COMMAND, environment.prefix / "bin")
 
     once(environment.stamp("ready"), digest(_COMMAND), "the robot-mechanics command", add_command)
     return environment

@@ -74,7 +74,7 @@ def ros_environment(cache: Path) -> dict[str, str]:
         found = util.find_spec(name)
         if found and found.origin and not Path(found.origin).is_relative_to(cache):
             continue
-        prefix = _built(name, source, cache / "interfaces", environment)
+        prefix = built(name, source, cache / "interfaces", environment)
         prepend(environment, "AMENT_PREFIX_PATH", prefix)
         prepend(environment, "CMAKE_PREFIX_PATH", prefix)
         prepend(environment, "LD_LIBRARY_PATH", prefix / "lib")
@@ -89,7 +89,7 @@ def prepend(environment: dict[str, str], variable: str, folder: str | Path) -> N
     environment[variable] = os.pathsep.join([str(folder), *kept])
 
 
-def _built(name: str, source: Path, folder: Path, environment: dict[str, str]) -> Path:
+def built(name: str, source: Path, folder: Path, environment: dict[str, str]) -> Path:
     """The prefix that holds this package. It appears whole and never changes afterwards."""
     patterns = ("CMakeLists.txt", "package.xml", "msg/*.msg", "srv/*.srv", "action/*.action")
     files = sorted(file for pattern in patterns for file in source.glob(pattern))

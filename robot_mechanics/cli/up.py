@@ -1,0 +1,80 @@
+"""``robot-mechanics up``: the nodes and a simulator, until interrupted."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import signal
+import sys
+import time
+from importlib import util
+
+from robot_mechanics.cli.options import load_robot
+from robot_mechanics.cli.simulated import (
+    add_simulation_options,
+    parameter_files,
+    planned_nodes,
+    robot_parameters,
+)
+from robot_mechanics.errors import InputError, MissingDependencyError
+from robot_mechanics.ros.bringup import NodePlan
+from robot_mechanics.standalone.interfaces import require_ros
+from robot_mechanics.standalone.network import stay_on_loopback
+from robot_mechanics.standalone.processes import running
+
+_DISCOVERY_SECONDS = 1.0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_simulation_options(parser)
+    parser.add_argument("--namespace", default="", help="ROS namespace of the nodes")
+    parser.add_argument(
+        "--network",
+        action="store_true",
+        help="use the shell's ROS discovery settings instead of staying on this machine",
+    )
+    parser.add_argument("--view", action="store_true", help="show the arm in a browser")
+    parser.add_argument("--host", help="address that the view listens on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, help="its port (default: 8080)")
+
+
+def run(args: argparse.Namespace) -> int:
+    require_ros()
+    robot = load_robot(args)
+    plans = [*planned_nodes(args), *_viewer(args)]
+    if not args.network:
+        stay_on_loopback()
+    with contextlib.suppress(KeyboardInterrupt):
+        domain = _require_vacancy(args.namespace)
+        with running(plans, args.namespace, lambda line: print(line, end="", file=sys.stderr)):
+            where = f"ROS domain {domain}" + ("" if args.network else ", on this machine only")
+            print(f"{robot.name} is up in {where}. Ctrl-C ends it.", flush=True)
+            while True:
+                signal.pause()
+    return 0
+
+
+def _viewer(args: argparse.Namespace) -> list[NodePlan]:
+    address = {name: vars(args)[name] for name in ("host", "port") if vars(args)[name] is not None}
+    if not args.view:
+        if address:
+            raise InputError("--host and --port belong to --view")
+        return []
+    if util.find_spec("viser") is None:
+        raise MissingDependencyError("--view needs viser: pip install viser, or the extra [view]")
+    return [NodePlan("viewer", {**robot_parameters(args), **address}, parameter_files(args))]
+
+
+def _require_vacancy(namespace: str) -> int:
+    """The ROS domain, if no arm runs there already whose states would mix with ours."""
+    from robot_mechanics.ros.client import ArmClient
+
+    with ArmClient(namespace) as arm:
+        domain: int = arm.node.context.get_domain_id()
+        time.sleep(_DISCOVERY_SECONDS)
+        if arm.node.count_publishers("joint_states"):
+            raise InputError(
+                f"something already publishes {arm.node.resolve_topic_name('joint_states')} in ROS "
+                f"domain {domain}. Stop it, or choose another --namespace or ROS_DOMAIN_ID"
+            )
+    return domain

@@ -1,0 +1,120 @@
+"""Which nodes make up an arm, and with what settings: shared by the launch files and ``up``."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from robot_mechanics._files import read_yaml, resource
+from robot_mechanics.errors import InputError
+
+ENGINES = ("builtin", "gazebo")
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    """One node to start. Its ``files`` override config/<name>.yaml, and ``parameters`` both."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    files: Sequence[Path] = ()
+    remappings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def module(self) -> str:
+        """What ``python -m`` runs; unlike an installed program, it exists in a checkout too."""
+        return "robot_mechanics." + ("viewer" if self.name == "viewer" else f"ros.{self.name}")
+
+    @property
+    def parameter_files(self) -> list[Path]:
+        return [*resource("config").glob(f"{self.name}.yaml"), *self.files]
+
+
+def parameter_file(name_or_path: str, folder: str = "config") -> Path:
+    """A user's ROS parameter file, or the bundled one of that name in ``folder``."""
+    bundled = {path.stem: path for path in sorted(resource(folder).glob("*.yaml"))}
+    bundled.pop("ros2_control", None)  # an example for the controller manager, not for our nodes
+    path = bundled.get(name_or_path, Path(name_or_path).expanduser())
+    if not path.is_file():
+        raise InputError(f"'{name_or_path}' is neither a file nor one of: {', '.join(bundled)}")
+    if not _has_parameters(read_yaml(path)):
+        raise InputError(
+            f"{path} is not a ROS parameter file: it needs a node's name, such as "
+            "'/**/controller:', with 'ros__parameters:' below it"
+        )
+    return path.resolve()
+
+
+def _has_parameters(tree: object) -> bool:
+    return isinstance(tree, dict) and (
+        "ros__parameters" in tree or any(map(_has_parameters, tree.values()))
+    )
+
+
+def simulated_arm(
+    shared: Mapping[str, Any],
+    *,
+    engine: str = "builtin",
+    lockstep: bool = True,
+    gui: bool = False,
+    start: Sequence[float] = (),
+    files: Sequence[Path] = (),
+) -> list[NodePlan]:
+    """The three nodes and a simulator. ``shared`` holds the parameters that all of them get."""
+    if gui and engine != "gazebo":
+        raise InputError("only Gazebo has a window of its own; see the arm in RViz or the browser")
+    simulator: dict[str, Any] = {"engine": engine, "lockstep": lockstep, "gui": gui}
+    if shared.get("use_sim_time"):
+        simulator["publish_clock"] = True
+    if start:
+        simulator["initial_position"] = [float(value) for value in start]
+    # In lockstep the plant waits for the controller, so silence is no fault.
+    controller = {"state_timeout": 0.0} if lockstep else {}
+    profile = [parameter_file("simulator", "config/hardware"), *files]
+    return [
+        NodePlan("kinematics", shared, files),
+        NodePlan("ik_server", shared, files),
+        NodePlan("controller", {**shared, **controller}, profile),
+        NodePlan("simulator", {**shared, **simulator}, files),
+    ]
+
+
+def torque_controlled_arm(
+    shared: Mapping[str, Any],
+    *,
+    profile: str,
+    joint_states: str,
+    commands: str,
+    guard: bool = True,
+    files: Sequence[Path] = (),
+) -> list[NodePlan]:
+    """The three nodes and the guard, for a driver that takes efforts on the topic ``commands``."""
+    if not profile:
+        raise InputError(
+            "choose a profile, which says whether the robot adds gravity and friction itself: "
+            "profile:=franka, ur, gz_ros2_control or a file. For a position-controlled arm give "
+            "trajectory_controller:=NAME instead"
+        )
+    topics = {"joint_states": joint_states, "effort_commands": commands}
+    with_profile = [parameter_file(profile, "config/hardware"), *files]
+    names = ["kinematics", "ik_server", "controller", *(["guard"] if guard else [])]
+    return [NodePlan(name, shared, with_profile, topics) for name in names]
+
+
+def position_controlled_arm(
+    shared: Mapping[str, Any],
+    *,
+    trajectory_controller: str,
+    joint_states: str,
+    files: Sequence[Path] = (),
+) -> list[NodePlan]:
+    """The two nodes that drive a stock trajectory controller, given by its name or its action's."""
+    action = trajectory_controller.removesuffix("/follow_joint_trajectory")
+    target = {"trajectory_action": f"{action}/follow_joint_trajectory"}
+    topics = {"joint_states": joint_states}
+    return [
+        NodePlan("kinematics", shared, files, topics),
+        NodePlan("ik_server", {**shared, **target}, files, topics),
+    ]

@@ -1,0 +1,146 @@
+"""``demo`` and ``up`` as a user runs them, with every node in a process of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from robot_mechanics import Robot
+from robot_mechanics.standalone.network import own_domain
+
+pytest.importorskip("rclpy")
+pytestmark = pytest.mark.ros
+
+
+class Session:
+    """Starts commands in an empty folder, and finds every process that descends from them."""
+
+    def __init__(self, folder):
+        self.folder, self.mark = folder, uuid.uuid4().hex
+
+    def start(self, *words):
+        return subprocess.Popen(
+            [sys.executable, "-m", "robot_mechanics.cli", *words],
+            cwd=self.folder,
+            env={**os.environ, "TEST_MARK": self.mark},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *words):
+        process = self.start(*words)
+        out, err = process.communicate()
+        assert "Traceback" not in err, err
+        return process.returncode, out, err
+
+    @contextmanager
+    def up(self, *words):
+        with own_domain():
+            process = self.start("up", *words)
+            assert "is up" in process.stdout.readline(), process.stderr.read()
+            yield process
+
+    def processes(self):
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if self.mark.encode() in (entry / "environ").read_bytes():
+                    found[int(entry.name)] = (entry / "cmdline").read_text()
+        return found
+
+
+@pytest.fixture
+def session(tmp_path):
+    session = Session(tmp_path)
+    yield session
+    leftovers = session.processes()
+    for pid in leftovers:
+        os.kill(pid, signal.SIGKILL)
+    assert not leftovers
+
+
+@pytest.mark.parametrize("robot", ["panda", "ur5e"])
+def test_the_demo_reaches_every_goal(session, robot):
+    status, out, err = session.run("demo", "--robot", robot, "--goals", "2", "--json")
+    assert status == 0, out + err
+    report = json.loads(out)
+    first, second = (np.array(goal["target"]) for goal in report["goals"])
+    assert np.linalg.norm(first[:3, 3] - second[:3, 3]) > 0.05
+    for goal in report["goals"]:
+        assert goal["position_error"] < 1e-4 and goal["rotation_error"] < 1e-3
+    assert (session.folder / f"demo_{robot}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_missed_goal_is_in_the_table_and_the_exit_status(session):
+    status, out, err = session.run("demo", "--goals", "1", "--law", "gravity_compensation")
+    assert status == 1, out + err
+    assert "MISSED" in out and "0 of 1 goals" in out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--start", "0", "-1e-3"], "--start"),
+        (["--plot", "no/such/folder.png"], "folder.png"),
+        (["--config", "stiff"], "elastic"),
+        (["--gui"], "only Gazebo"),
+        (["--law", "magic"], "computed_torque"),
+    ],
+)
+def test_bad_options_name_the_cause(session, words, cause):
+    status, _, err = session.run("demo", *words)
+    assert status == 2
+    assert cause in err
+
+
+def test_ctrl_c_in_mid_demo_leaves_nothing(session):
+    process = session.start("demo")
+    assert any(line.startswith("Goal 2") for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+
+
+def test_up_serves_other_processes_refuses_a_twin_and_ends_on_ctrl_c(session):
+    from robot_mechanics.ros.client import ArmClient
+
+    robot = Robot.bundled("ur5e")
+    start = robot.home + 0.2
+    with session.up("--robot", "ur5e", "--namespace", "left", "--start", *map(str, start)) as up:
+        with ArmClient("left", timeout=120.0) as arm:
+            np.testing.assert_allclose(arm.tool_pose(), robot.fk(start), atol=1e-3)
+            result = arm.move_to_pose(robot.fk(robot.home))
+        assert result.status == result.SUCCEEDED, result.message
+        status, _, err = session.run("up", "--namespace", "left")
+        assert status == 2 and "already publishes /left/joint_states" in err
+        up.send_signal(signal.SIGINT)
+        assert "Traceback" not in up.communicate()[1]
+        assert up.returncode == 0
+
+
+def test_up_ends_the_other_nodes_when_one_dies(session):
+    with session.up() as up:
+        (pid,) = (pid for pid, line in session.processes().items() if "ros.controller" in line)
+        os.kill(pid, signal.SIGKILL)
+        assert "the node controller ended with status -9" in up.communicate()[1]
+        assert up.returncode == 2
+
+
+def test_the_nodes_do_not_outlive_a_killed_up(session):
+    with session.up() as up:
+        assert len(session.processes()) == 5
+        up.kill()
+        up.communicate()
+        deadline = time.monotonic() + 60
+        while session.processes() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert not session.processes()
