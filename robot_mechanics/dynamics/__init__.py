@@ -1,0 +1,19 @@
+"""Energy, regressors, task-space terms, batches and torque derivatives of a Robot."""
+
+from robot_mechanics.dynamics.batch import batch_inverse_dynamics
+from robot_mechanics.dynamics.energy import kinetic_energy, potential_energy
+from robot_mechanics.dynamics.external import external_torque
+from robot_mechanics.dynamics.linear_form import parameter_names, parameters, regressor
+from robot_mechanics.dynamics.task_space import dynamically_consistent_inverse, task_space_inertia
+
+__all__ = [
+    "batch_inverse_dynamics",
+    "dynamically_consistent_inverse",
+    "external_torque",
+    "kinetic_energy",
+    "parameter_names",
+    "parameters",
+    "potential_energy",
+    "regressor",
+    "task_space_inertia",
+]

@@ -1,0 +1,66 @@
+"""The dynamics as a linear function of its parameters: tau = Y(q, v, a) π.
+
+π begins with ten numbers for each moving link, in that link's frame: the mass, the mass times the
+centre of mass, and the inertia about the frame's origin. Links that are fixed to it are included.
+Five blocks follow, each with one number per joint: armature, viscous friction, Coulomb friction,
+the stiction above the Coulomb level, and the torque offset.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array
+from robot_mechanics.model import Robot
+
+_LINK_TERMS = ("m", "mx", "my", "mz", "ixx", "ixy", "iyy", "ixz", "iyz", "izz")
+_JOINT_TERMS = ("armature", "viscous", "coulomb", "breakaway", "offset")
+
+
+def regressor(robot: Robot, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
+    """Y, with Y π = inverse_dynamics + friction_torque. It needs no inertias."""
+    tree, actuators = robot._tree, robot.actuators
+    motion = robot._position(q), robot._rate(v, "v"), robot._rate(a, "a")
+    full = pin.computeJointTorqueRegressor(tree.model, tree.scratch.data, *motion)
+    rigid = tree.coupling.reduce(full.reshape(len(tree.bodies), -1).T).T
+    for body, joint in enumerate(tree.joints):
+        if joint.axis[2] != 1:
+            placement = tree.frames[joint.child].placement
+            rigid[:, 10 * body : 10 * body + 10] @= _link_to_body(placement.tobytes())
+    speed = np.asarray(v, float)
+    direction = actuators._direction(speed)
+    diagonals = a, speed, direction, direction * actuators._stribeck(speed), np.ones(robot.dof)
+    return np.hstack([rigid, *(np.diag(np.asarray(x, float)) for x in diagonals)])
+
+
+def parameters(robot: Robot) -> Array:
+    """The robot's own π, payload included."""
+    tree, actuators = robot._tree, robot.actuators
+    links = [
+        pin.SE3(tree.frames[joint.child].placement).actInv(tree.model.inertias[body + 1])
+        for body, joint in enumerate(tree.joints)
+    ]
+    breakaway = np.maximum(actuators.stiction - actuators.coulomb, 0)
+    joints = actuators.armature, actuators.viscous, actuators.coulomb, breakaway, actuators.offset
+    return np.concatenate([*(link.toDynamicParameters() for link in links), *joints])
+
+
+def parameter_names(robot: Robot) -> list[str]:
+    """A name such as "link2.mx" or "joint1.viscous" for each entry of π."""
+    links = [f"{joint.child}.{term}" for joint in robot._tree.joints for term in _LINK_TERMS]
+    return links + [f"{joint}.{term}" for term in _JOINT_TERMS for joint in robot.joint_names]
+
+
+@lru_cache(maxsize=256)
+def _link_to_body(placement: bytes) -> Array:
+    """The 10x10 map of a link's parameters to its body's frame."""
+    X_body_link = pin.SE3(np.frombuffer(placement).reshape(4, 4).copy())
+    # Pinocchio divides by the mass, so the basis is taken around a unit mass.
+    unit_mass = np.eye(10)[0]
+
+    def moved(link: Array) -> Array:
+        return X_body_link.act(pin.Inertia.FromDynamicParameters(link)).toDynamicParameters()
+
+    return np.column_stack([moved(unit_mass + unit) - moved(unit_mass) for unit in np.eye(10)])

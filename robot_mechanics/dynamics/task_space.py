@@ -1,0 +1,44 @@
+"""The arm's inertia as it is felt at the tool."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array, positive
+from robot_mechanics.kinematics.components import Components, require_full_row_rank, task_jacobian
+from robot_mechanics.model import Robot
+
+
+def task_space_inertia(
+    robot: Robot,
+    q: ArrayLike,
+    frame: str | None = None,
+    *,
+    components: Components = "all",
+    damping: float = 0.0,
+) -> Array:
+    """Λ = (J M⁻¹ Jᵀ + damping² I)⁻¹. Without damping, a singularity raises SingularityError."""
+    return _terms(robot, q, frame, components, damping)[1]
+
+
+def dynamically_consistent_inverse(
+    robot: Robot,
+    q: ArrayLike,
+    frame: str | None = None,
+    *,
+    components: Components = "all",
+    damping: float = 0.0,
+) -> Array:
+    """J̄ = M⁻¹ Jᵀ Λ (dof, components). Torques (I - Jᵀ J̄ᵀ) τ do not accelerate the tool."""
+    response, inertia = _terms(robot, q, frame, components, damping)
+    return response @ inertia
+
+
+def _terms(
+    robot: Robot, q: ArrayLike, frame: str | None, components: Components, damping: float
+) -> tuple[Array, Array]:
+    """M⁻¹ Jᵀ and Λ"""
+    J = task_jacobian(robot, q, frame, components)
+    if positive(damping, "damping", allow_zero=True) == 0:
+        require_full_row_rank(J, "without damping, the task-space inertia")
+    response = robot._solve_mass(q, J.T)
+    return response, np.linalg.inv(J @ response + damping**2 * np.eye(len(J)))

@@ -1,0 +1,50 @@
+"""Velocities, statics and analysis of a Robot."""
+
+from robot_mechanics.kinematics.accuracy import error_covariance, worst_case_error
+from robot_mechanics.kinematics.analysis import (
+    Ellipsoid,
+    Singularity,
+    condition_number,
+    force_ellipsoid,
+    manipulability,
+    manipulability_gradient,
+    singularity,
+    velocity_ellipsoid,
+)
+from robot_mechanics.kinematics.analytical import (
+    analytical_jacobian,
+    analytical_jacobian_derivative,
+    euler_angles,
+)
+from robot_mechanics.kinematics.batch import batch_fk
+from robot_mechanics.kinematics.statics import torque_from_wrench, wrench_from_torque
+from robot_mechanics.kinematics.velocity import (
+    forward_velocity,
+    inverse_velocity,
+    null_space_projector,
+)
+from robot_mechanics.kinematics.workspace import WorkspaceMap, workspace_map
+
+__all__ = [
+    "Ellipsoid",
+    "Singularity",
+    "WorkspaceMap",
+    "analytical_jacobian",
+    "analytical_jacobian_derivative",
+    "batch_fk",
+    "condition_number",
+    "error_covariance",
+    "euler_angles",
+    "force_ellipsoid",
+    "forward_velocity",
+    "inverse_velocity",
+    "manipulability",
+    "manipulability_gradient",
+    "null_space_projector",
+    "singularity",
+    "torque_from_wrench",
+    "velocity_ellipsoid",
+    "workspace_map",
+    "worst_case_error",
+    "wrench_from_torque",
+]
