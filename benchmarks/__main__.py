@@ -31,6 +31,9 @@ def main(argv: list[str]) -> int:
         print(f"usage: ./run bench [NAME...] [--quick]\nnames: {', '.join(available())}")
         return 2 if unknown else 0
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    # Benchmarks share the tests' robots and plants.
+    paths = [str(FOLDER.parent), str(FOLDER.parent / "test"), os.environ.get("PYTHONPATH", "")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     failed = []
     for name in names or available():
         print(f"\n== {name}", flush=True)

@@ -8,42 +8,55 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from robot_mechanics import Robot
+from robot_mechanics import Robot
+from robot_mechanics.errors import InputError
+from robot_mechanics.ros.robot_options import assignments, robot_options
 
 
 def add_robot_options(parser: argparse.ArgumentParser, *, default: str | None = "panda") -> None:
-    """Add ``--robot``, ``--tip`` and ``--base``. Without a default, ``--robot`` is required."""
-    parser.add_argument(
+    """Add ``--robot`` and the options that shape it. Without a default it is required."""
+    add = parser.add_argument_group("robot").add_argument
+    add(
         "--robot",
         default=default,
         required=default is None,
         metavar="NAME_OR_FILE",
         help="panda, ur5e, or a description file" + (f" (default: {default})" if default else ""),
     )
-    parser.add_argument(
-        "--tip",
-        action="append",
-        metavar="LINK",
-        help="the link that carries the tool; repeat it for several",
-    )
-    parser.add_argument("--base", metavar="LINK", help="the link that stands still (default: root)")
+    add("--tip", action="append", metavar="LINK", help="link that carries the tool; repeatable")
+    add("--base", metavar="LINK", help="link that poses are given in (default: the root)")
+    add("--tool", type=float, nargs="+", metavar="N", help="offset from the tip: x y z [r p y]")
+    add("--lock", action="append", metavar="JOINT=POSITION", help="hold it still; repeatable")
+    add("--gravity", type=float, nargs=3, metavar=("X", "Y", "Z"), help="in the base frame, m/s^2")
+    add("--actuators", metavar="FILE", help="rotor inertia and friction of the joints")
+    add("--xacro-arg", action="append", metavar="NAME=VALUE", help="repeatable")
+    add("--package-path", action="append", metavar="DIR", help="holds package:// files; repeatable")
+
+
+def robot_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """The options of ``add_robot_options`` that were given, as the nodes' ROS parameters."""
+    locked = assignments(args.lock or (), "--lock")
+    try:
+        positions = [float(position) for position in locked.values()]
+    except ValueError:
+        raise InputError(f"--lock needs numbers as positions: {' '.join(args.lock)}") from None
+    same = ("robot", "tip", "base", "tool", "gravity", "actuators")
+    given = {name: getattr(args, name) for name in same} | {
+        "locked_joints": list(locked),
+        "locked_positions": positions,
+        "xacro_args": args.xacro_arg,
+        "package_paths": args.package_path,
+    }
+    return {name: value for name, value in given.items() if value}
 
 
 def load_robot(args: argparse.Namespace) -> Robot:
     """The robot that the options of ``add_robot_options`` name."""
-    from robot_mechanics import Robot
-
-    options: dict[str, Any] = {}
-    if args.tip:
-        options["tip"] = args.tip[0] if len(args.tip) == 1 else args.tip
-    if args.base:
-        options["base"] = args.base
-    return Robot.load(args.robot, **options)
+    return Robot.load(args.robot, **robot_options(robot_parameters(args)))
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

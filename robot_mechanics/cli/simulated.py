@@ -6,9 +6,8 @@ import argparse
 import dataclasses
 from importlib import util
 from pathlib import Path
-from typing import Any
 
-from robot_mechanics.cli.options import add_robot_options
+from robot_mechanics.cli.options import add_robot_options, robot_parameters
 from robot_mechanics.errors import MissingDependencyError
 from robot_mechanics.ros.bringup import ENGINES, NodePlan, parameter_file, simulated_arm
 
@@ -39,12 +38,6 @@ def add_simulation_options(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="step by the wall clock, as hardware does, instead of waiting for the controller",
     )
-
-
-def robot_parameters(args: argparse.Namespace) -> dict[str, Any]:
-    """The ROS parameters that give a node the robot of the command line."""
-    given = {"robot": args.robot, "tip": args.tip, "base": args.base}
-    return {name: value for name, value in given.items() if value}
 
 
 def parameter_files(args: argparse.Namespace) -> list[Path]:

@@ -9,12 +9,11 @@ import sys
 import time
 from importlib import util
 
-from robot_mechanics.cli.options import load_robot
+from robot_mechanics.cli.options import load_robot, robot_parameters
 from robot_mechanics.cli.simulated import (
     add_simulation_options,
     parameter_files,
     planned_nodes,
-    robot_parameters,
 )
 from robot_mechanics.errors import InputError, MissingDependencyError
 from robot_mechanics.ros.bringup import NodePlan

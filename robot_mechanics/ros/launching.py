@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from robot_mechanics._files import resource
 from robot_mechanics.errors import InputError
 from robot_mechanics.model.export import simulation_urdf
 from robot_mechanics.ros.bringup import NodePlan, parameter_file, simulated_arm
+from robot_mechanics.ros.robot_options import robot_options
 
 # name -> (default, description). An argument whose default is a bool must be true or false.
 Arguments = Mapping[str, tuple[str | bool, str]]
@@ -27,9 +29,11 @@ _COMMON: Arguments = {
     "robot": ("panda", "panda, ur5e, or a description file"),
     "tip": ("", "Link that carries the tool; several with commas between them"),
     "base": ("", "Link that stands still; empty for the root"),
+    "actuators": ("", "File with the joints' rotor inertia and friction"),
+    "xacro_args": ("", "Arguments of a xacro file, as 'name=value name=value'"),
     "namespace": ("", "Namespace of every node"),
     "config": ("", "A parameter file that overrides the defaults, or a bundled one's name"),
-    "rviz": (False, "Start RViz, robot_state_publisher and a target to drag"),
+    "rviz": (False, "Show the arm in RViz, with a target to drag"),
     "use_sim_time": (False, "Take the time from /clock"),
 }
 
@@ -47,13 +51,14 @@ def describe(arguments: Arguments, plan: Planner, *, simulated: bool) -> LaunchD
         for name, (default, _) in table.items():
             text = context.launch_configurations[name]
             values[name] = text.lower() == "true" if isinstance(default, bool) else text
-        options = {"tip": _words(values["tip"]), "base": values["base"]}
-        options = {name: value for name, value in options.items() if value}
+        given = {name: values[name] for name in ("robot", "base", "actuators")}
+        given |= {"tip": _words(values["tip"]), "xacro_args": shlex.split(values["xacro_args"])}
+        given = {name: value for name, value in given.items() if value}
         # Loaded here too, so that a wrong name or file is one message and no node starts.
-        robot = Robot.load(values["robot"], **options) if values["robot"] else None
+        robot = Robot.load(values["robot"], **robot_options(given)) if values["robot"] else None
         if simulated and robot is None:
             raise InputError("a simulation needs a robot: robot:=panda, ur5e or a file")
-        shared = {"robot": values["robot"], "use_sim_time": values["use_sim_time"], **options}
+        shared = {**given, "use_sim_time": values["use_sim_time"]}
         files = [parameter_file(values["config"])] if values["config"] else []
         # Hardware must keep its guard when another node dies; a simulation is no use without one.
         nodes = [
@@ -129,8 +134,12 @@ def _rviz(
     nodes = [
         Node(package="rviz2", executable="rviz2", arguments=arguments, parameters=[clock], **common)
     ]
-    if robot is not None:  # Otherwise the driver's robot_state_publisher is already there.
-        description = ParameterValue(simulation_urdf(robot), value_type=str)
+    # A driver has its own publisher, and ros2_control must not be sent a second description.
+    if simulated and robot is not None:
+        urdf = simulation_urdf(robot, visuals=True, collisions=True)
+        description = ParameterValue(
+            urdf.replace('filename="/', 'filename="file:///'), value_type=str
+        )
         nodes.append(
             Node(
                 package="robot_state_publisher",

@@ -1,6 +1,7 @@
 """What every subcommand shares."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,7 +30,7 @@ def test_every_command_has_help(command, capsys):
 
 def test_the_list_of_commands_imports_nothing_heavy():
     listing = without_packages().stdout
-    assert all(f"\n    {command} " in listing for command in COMMANDS)
+    assert re.findall(r"^    (\w+)", listing, re.MULTILINE) == list(COMMANDS)
 
 
 def test_without_ros_a_command_says_what_to_install():
