@@ -54,6 +54,22 @@ def expand(
     return done.stdout
 
 
+class _Arguments(dict[str, str]):
+    """Notes the names that the file declares or reads, as xacro ignores a misspelt one."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        super().__init__(given)
+        self.asked: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        self.asked.add(str(name))
+        return super().__contains__(name)
+
+    def __getitem__(self, name: str) -> str:
+        self.asked.add(name)
+        return super().__getitem__(name)
+
+
 def _main() -> None:
     resource.setrlimit(resource.RLIMIT_CPU, (MAX_CPU_SECONDS, MAX_CPU_SECONDS))
     resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
@@ -78,11 +94,17 @@ def _main() -> None:
     xacro.init_stacks(job["path"])
     try:
         document = expatbuilder.parseString(job["text"], namespaces=False)
-        xacro.process_doc(document, mappings=job["arguments"])
+        arguments = _Arguments(job["arguments"])
+        xacro.process_doc(document, mappings=arguments)
+        if unused := job["arguments"].keys() - arguments.asked:
+            raise LookupError(
+                f"the file has no argument {min(unused)}; "
+                f"its arguments are: {', '.join(sorted(arguments.asked)) or 'none'}"
+            )
         output.write(document.toprettyxml(indent="  ").encode()[: job["max_bytes"] + 1])
-    except MemoryError:
-        sys.exit(f"the expansion needs more than the limit of {MAX_MEMORY >> 20} MiB")
     except Exception as error:
+        if isinstance(getattr(error, "exc", error), MemoryError):
+            sys.exit(f"the expansion needs more than the limit of {MAX_MEMORY >> 20} MiB")
         problem = " ".join(str(error).split())[:500]
         if "maximum recursion depth" in problem:
             problem = "a macro or an include calls itself without end"

@@ -41,4 +41,5 @@ def _terms(
     if positive(damping, "damping", allow_zero=True) == 0:
         require_full_row_rank(J, "without damping, the task-space inertia")
     response = robot._solve_mass(q, J.T)
-    return response, np.linalg.inv(J @ response + damping**2 * np.eye(len(J)))
+    inertia = np.linalg.inv(J @ response + damping**2 * np.eye(len(J)))
+    return response, inertia.astype(float, copy=False)

@@ -45,7 +45,7 @@ def inverse_velocity(
 
     Args:
         method: "direct" is J⁻¹ for a square J, and raises SingularityError at a singularity.
-            "pseudoinverse" is J⁺. "damped" is Jᵀ(J Jᵀ + λ² I)⁻¹ with λ² = damping² (1 - (w/w₀)²)
+            "pseudoinverse" is J⁺. "damped" is Jᵀ(J Jᵀ + λ² I)⁻¹ with λ = damping (1 - w/w₀)
             while the manipulability w is below w₀ = `manipulability_threshold`, and J⁺ above it.
         secondary: A joint velocity, of which the part that does not move the tool is added.
         within_limits: Slow the whole motion down, in the same direction, to the velocity limits.
@@ -63,8 +63,8 @@ def inverse_velocity(
     if method == "damped":
         U, values, Vt = np.linalg.svd(J, full_matrices=False)
         nearness = values.prod() / positive(manipulability_threshold, "manipulability_threshold")
-        square = positive(damping, "damping") ** 2 * (1 - nearness**2)
-        if square > 0:
+        square = (positive(damping, "damping") * (1 - nearness)) ** 2
+        if nearness < 1:
             inverse = Vt.T * (values / (values**2 + square)) @ U.T
     v = inverse @ wanted
     if secondary is not None:

@@ -49,7 +49,7 @@ def workspace_map(
     components: Components = "all",
     seed: int = 0,
 ) -> WorkspaceMap:
-    """Every value is a lower bound that rises with `samples`. The default cell is 1/25 of the span."""
+    """Every value is a lower bound that rises with `samples`. By default 25 cells span it."""
     if not 1 <= positive(samples, "samples") <= MAX_SAMPLES:
         raise InputError(f"samples must be from 1 to {MAX_SAMPLES}, but is {samples}")
     rows, rng = component_rows(components), np.random.default_rng(seed)

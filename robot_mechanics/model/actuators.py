@@ -104,6 +104,14 @@ def from_joints(joints: Mapping[str, Mapping[str, float]]) -> Actuators:
     return Actuators(joint_names=list(joints), **columns)
 
 
+def checked(name: str, value: float, joint: str) -> float:
+    """One value of one joint, as a file gives it."""
+    try:
+        return float(per_joint(value, [joint], name, _MINIMUM[name])[0])
+    except InputError as error:
+        raise DescriptionError(str(error)) from None
+
+
 def by_joint(actuators: Actuators) -> dict[str, dict[str, float]]:
     return {
         joint: {name: float(getattr(actuators, name)[index]) for name in DEFAULTS}
@@ -138,5 +146,5 @@ def _read_entry(joint: str, entry: Any) -> dict[str, float]:
             raise InputError(
                 f"{name} of {joint} is {value!r}, but must be a plain number such as 0.5"
             ) from None
-        values[name] = float(per_joint(number, [joint], name, _MINIMUM[name])[0])
+        values[name] = checked(name, number, joint)
     return values

@@ -7,6 +7,8 @@ import numpy as np
 from robot_mechanics._checks import Array
 
 MAX_JOINTS = 2000
+# URDF cannot say "no limit", so exporters write large numbers. From here on they mean that.
+NO_LIMIT = 1e9
 
 
 @dataclass(frozen=True)

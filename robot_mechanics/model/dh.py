@@ -20,17 +20,18 @@ from robot_mechanics._checks import Array, choice, listed
 from robot_mechanics._files import read_yaml
 from robot_mechanics.errors import DescriptionError, InputError
 from robot_mechanics.model.actuators import DEFAULTS
-from robot_mechanics.model.description import MAX_JOINTS, Inertial
+from robot_mechanics.model.description import MAX_JOINTS, NO_LIMIT, Inertial
 from robot_mechanics.model.editing import edit_urdf
 from robot_mechanics.model.inertia import checked_inertial
 from robot_mechanics.model.transforms import from_xyz_rpy
 
 _GEOMETRY = ("a", "alpha", "d", "theta")
 _LIMITS = ("lower", "upper", "velocity", "effort")
-_ROW_KEYS = ("name", "type", *_GEOMETRY, *_LIMITS, "mass", "com", "inertia", *DEFAULTS)
+# In DH tables "offset" usually means theta, so the torque offset is left to actuator files.
+_ACTUATOR = tuple(name for name in DEFAULTS if name != "offset")
+_ROW_KEYS = ("name", "type", *_GEOMETRY, *_LIMITS, "mass", "com", "inertia", *_ACTUATOR)
 _FILE_KEYS = ("name", "convention", "angles", "joints")
 _PI_FRACTION = re.compile(r"([-+]?)(?:(\d+\.?\d*)\*?)?(?:pi|π)(?:/([1-9]\d*\.?\d*))?")
-_NO_LIMIT = 1e9
 
 
 def file_to_urdf(path: Path) -> str:
@@ -84,11 +85,6 @@ class _Builder:
             if value is None and str(key).isdigit():
                 raise InputError("it seems to have a decimal comma; write 0.5, not 0,5")
             choice(key, _ROW_KEYS, "key")
-        if "offset" in row:
-            raise InputError(
-                "`offset` is ambiguous here: give a joint's zero as theta or d, "
-                "and a torque offset in an actuator file"
-            )
         kind = choice(row.get("type", "revolute"), ("revolute", "prismatic", "fixed"), "type")
         about_z = from_xyz_rpy((0, 0, self._read(row, "d")), (0, 0, self._read(row, "theta", True)))
         about_x = from_xyz_rpy((self._read(row, "a"), 0, 0), (self._read(row, "alpha", True), 0, 0))
@@ -99,11 +95,13 @@ class _Builder:
             self._join(f"{link}_frame", "fixed", link, about_z @ about_x, {})
         else:
             self._join(name, kind, link, about_x @ about_z, row)
-        if row.keys() & {"mass", "com", "inertia"}:
+        if "mass" not in row and row.keys() & {"com", "inertia"}:
+            raise InputError("com and inertia need a mass")
+        if "mass" in row:
             com, inertia = row.get("com", (0, 0, 0)), row.get("inertia")
             self.inertials[link] = checked_inertial(self._read(row, "mass"), com, inertia, "its")
         if kind != "fixed":
-            self.actuators[name] = {key: self._read(row, key) for key in DEFAULTS if key in row}
+            self.actuators[name] = {key: self._read(row, key) for key in _ACTUATOR if key in row}
 
     def finish(self) -> str:
         self._join("flange", "fixed", "tool0", np.eye(4), {})
@@ -126,8 +124,8 @@ class _Builder:
             joint.limit = urdf.JointLimit(
                 effort=self._read(row, "effort"),
                 velocity=self._read(row, "velocity", turns, bounded=False),
-                lower=self._read(row, "lower", turns) if "lower" in row else -_NO_LIMIT,
-                upper=self._read(row, "upper", turns) if "upper" in row else _NO_LIMIT,
+                lower=self._read(row, "lower", turns) if "lower" in row else -NO_LIMIT,
+                upper=self._read(row, "upper", turns) if "upper" in row else NO_LIMIT,
             )
         self.robot.add_link(urdf.Link(link))
         self.robot.add_joint(joint)

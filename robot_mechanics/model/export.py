@@ -8,14 +8,11 @@ import numpy as np
 import pinocchio as pin
 
 from robot_mechanics.model import editing
-from robot_mechanics.model.description import Inertial, Joint, Shape
+from robot_mechanics.model.description import NO_LIMIT, Inertial, Joint, Shape
 from robot_mechanics.model.robot import Robot
 from robot_mechanics.model.tree import locked_origin
 from robot_mechanics.model.urdf_elements import SHAPE_ATTRIBUTES
 from robot_mechanics.model.xml_text import parse, spell, to_text
-
-# URDF has no way to say "no limit" on a revolute or prismatic joint.
-_NO_LIMIT = 1e9
 
 
 def simulation_urdf(robot: Robot, *, visuals: bool = False, collisions: bool = False) -> str:
@@ -61,7 +58,7 @@ def simulation_urdf(robot: Robot, *, visuals: bool = False, collisions: bool = F
 def _write_motion(element: Element, joint: Joint) -> None:
     editing.append(element, "axis", xyz=spell(joint.axis))
     limits = {
-        name: spell([np.clip(getattr(joint, name), -_NO_LIMIT, _NO_LIMIT)])
+        name: spell([np.clip(getattr(joint, name), -NO_LIMIT, NO_LIMIT)])
         for name in ("lower", "upper", "effort", "velocity")
     }
     editing.append(element, "limit", **limits)

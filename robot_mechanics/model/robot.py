@@ -125,8 +125,9 @@ class Robot(Mechanics):
                 raise
             raise DescriptionError(f"{found.path.name}: {error}") from None
         if actuators := actuators or _actuator_file_beside(found.path):
-            movable = [name for name, joint in robot._description.joints.items() if joint.moves]
-            values = read_actuator_file(actuators, movable)
+            joints = robot._description.joints.values()
+            driven = [joint.name for joint in joints if joint.moves and not joint.mimic]
+            values = read_actuator_file(actuators, driven)
             robot = robot.with_urdf(editing.edit_urdf(robot.urdf, actuators=values))
         return robot if tool is None else robot._with_tool(pose(tool, "tool"))
 

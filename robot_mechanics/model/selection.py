@@ -46,7 +46,8 @@ def select(
         if joint.mimic and joint.mimic.leader not in leaders:
             leader = positions.get(joint.mimic.leader, 0.0)
             positions[name] = joint.mimic.multiplier * leader + joint.mimic.offset
-    return Selection(base, tuple(tips) or _only_end(description, joints), joints, positions)
+    moving = movable.keys() - positions.keys()
+    return Selection(base, tuple(tips) or _only_end(description, joints, moving), joints, positions)
 
 
 def _leader(joint: Joint) -> str:
@@ -86,14 +87,18 @@ def _lock_position(movable: dict[str, Joint], name: str, value: float) -> float:
     return position
 
 
-def _only_end(description: Description, joints: Sequence[Joint]) -> tuple[str, ...]:
+def _only_end(
+    description: Description, joints: Sequence[Joint], moving: set[str]
+) -> tuple[str, ...]:
     """The tip of a serial arm that was given none. Nothing where the choice is open."""
     last = joints[-1]
-    if not {joint.name for joint in joints} <= {j.name for j in description.joints_to(last.child)}:
+    chain = {joint.name for joint in description.joints_to(last.child)}
+    if any(joint.name not in chain for joint in joints):
         return ()
     beyond = [description.joints[name] for name in _below(description, last.child)]
     links = {last.child} | {joint.child for joint in beyond}
     ends = links - {joint.parent for joint in beyond}
     if "tool0" in links:  # The ROS-Industrial name of the flange's tool frame.
         return ("tool0",)
-    return tuple(ends) if len(ends) == 1 else ()
+    serial = moving <= chain | {joint.name for joint in beyond}
+    return tuple(ends) if serial and len(ends) == 1 else ()

@@ -13,6 +13,8 @@ from robot_mechanics._xacro import expand
 from robot_mechanics.errors import DescriptionError, InputError
 from robot_mechanics.model.xml_text import MAX_BYTES, attribute, parse, to_text
 
+_XACRO_DIRECTIVES = {f"xacro:{x}" for x in ("include", "macro", "property", "arg", "if", "unless")}
+
 
 @dataclass(frozen=True)
 class Source:
@@ -77,9 +79,9 @@ def read_urdf_text(source: PathLike, found: Source, xacro_args: Mapping[str, obj
 
 
 def _uses_xacro(root: Element) -> bool:
-    """Generated URDF often keeps the namespace, so that alone does not tell."""
+    """Generated URDF often keeps the namespace, and even calls of macros that it lacks."""
     elements = [root, *root.getElementsByTagName("*")]
-    if any(element.tagName.startswith("xacro:") for element in elements):
+    if any(element.tagName in _XACRO_DIRECTIVES for element in elements):
         return True
     values = (value for element in elements for _, value in element.attributes.items())
     return bool(attribute(root, "xmlns:xacro")) and any("${" in x or "$(" in x for x in values)

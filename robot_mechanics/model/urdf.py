@@ -22,6 +22,9 @@ def read_urdf(root: Element) -> Description:
         if (count := len(children(root, tag))) > limit:
             raise DescriptionError(f"{count} {tag}s are more than the limit of {limit}")
     notes = [] if attribute(root, "name") else ["the <robot> has no name"]
+    tags = {element.tagName for element in root.getElementsByTagName("*")}
+    if calls := sorted(tag for tag in tags if tag.startswith("xacro:")):
+        notes.append(f"calls of macros that are not defined are left out: {listed(calls)}")
     materials = {attribute(entry, "name"): entry for entry in children(root, "material")}
     motors = {
         attribute(child(transmission, "joint"), "name"): child(transmission, "actuator")

@@ -8,8 +8,8 @@ import numpy as np
 
 from robot_mechanics._checks import Array, listed
 from robot_mechanics.errors import DescriptionError
-from robot_mechanics.model.actuators import URDF_ATTRIBUTES
-from robot_mechanics.model.description import Inertial, Joint, Link, Mimic, Shape
+from robot_mechanics.model.actuators import URDF_ATTRIBUTES, checked
+from robot_mechanics.model.description import NO_LIMIT, Inertial, Joint, Link, Mimic, Shape
 from robot_mechanics.model.transforms import from_xyz_rpy
 from robot_mechanics.model.xml_text import attribute, child, children
 
@@ -24,8 +24,6 @@ SHAPE_ATTRIBUTES = {
     "mesh": ("scale",),
 }
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
-# Exporters write numbers such as 1e16 for "no limit".
-_UNLIMITED = 1e9
 
 
 def numbers(
@@ -164,14 +162,14 @@ def _read_range(limit: Element | None) -> tuple[float, float]:
     lower, upper = (number(limit, end, 0, allow_infinite=True) for end in ("lower", "upper"))
     if lower in (0, -1) and upper in (0, -1) and upper <= lower:
         return -np.inf, np.inf
-    if lower > upper or lower >= _UNLIMITED or upper <= -_UNLIMITED:
+    if lower > upper or lower >= NO_LIMIT or upper <= -NO_LIMIT:
         raise DescriptionError(f"its <limit> leaves no room: lower {lower:g}, upper {upper:g}")
-    return lower if lower > -_UNLIMITED else -np.inf, upper if upper < _UNLIMITED else np.inf
+    return lower if lower > -NO_LIMIT else -np.inf, upper if upper < NO_LIMIT else np.inf
 
 
 def _read_bound(limit: Element | None, name: str) -> float:
     bound = number(limit, name, 0, allow_infinite=True)
-    return bound if 0 < bound < _UNLIMITED else np.inf
+    return bound if 0 < bound < NO_LIMIT else np.inf
 
 
 def _read_mimic(element: Element | None) -> Mimic | None:
@@ -202,4 +200,4 @@ def _read_actuator(joint: Element, motor: Element | None, notes: list[str]) -> d
             notes.append(
                 f"joint {attribute(joint, 'name')}: negative {URDF_ATTRIBUTES[name]} is read as 0"
             )
-    return values
+    return {name: checked(name, x, attribute(joint, "name")) for name, x in values.items()}

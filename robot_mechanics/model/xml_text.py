@@ -3,6 +3,7 @@
 Namespaces are not processed: ROS tools accept undeclared prefixes, so real files have them.
 """
 
+import codecs
 from collections.abc import Iterable
 from xml.dom import expatbuilder
 from xml.dom.minidom import Document, Element
@@ -20,7 +21,10 @@ def parse(content: str | bytes) -> Element:
     if len(content) > MAX_BYTES:
         raise DescriptionError(f"the XML is larger than the limit of {MAX_BYTES >> 20} MiB")
     # ROS tools allow blank lines before the declaration, and XML does not.
-    content = content.lstrip("\ufeff \t\r\n") if isinstance(content, str) else content.lstrip()
+    if isinstance(content, str):
+        content = content.lstrip("\ufeff \t\r\n")
+    else:
+        content = content.removeprefix(codecs.BOM_UTF8).lstrip()
     try:
         _check_limits(content)
         root = expatbuilder.parseString(content, namespaces=False).documentElement

@@ -1,6 +1,7 @@
 """Robots for tests: random trees, textbook arms, and the same robots in MuJoCo."""
 
 import xml.etree.ElementTree as ET
+from xml.parsers import expat
 
 import numpy as np
 
@@ -73,11 +74,19 @@ def planar_arm(*lengths, **options):
     return Robot.from_dh(rows, convention="standard", angles="radians", **options)
 
 
+def parse_leniently(urdf):
+    """An ElementTree that, like ROS tools, accepts undeclared prefixes."""
+    builder, parser = ET.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.Parse(urdf, True)
+    return builder.close()
+
+
 def mujoco_from_urdf(urdf):
     """MuJoCo's reading of a URDF, without its shapes. Links stay bodies of the same name."""
     import mujoco
 
-    root = ET.fromstring(urdf)
+    root = parse_leniently(urdf)
     for link in root.iter("link"):
         for shape in link.findall("visual") + link.findall("collision"):
             link.remove(shape)
