@@ -41,7 +41,7 @@ def file_to_urdf(path: Path) -> str:
             choice(key, _FILE_KEYS, "key")
     except InputError as error:
         raise DescriptionError(str(error)) from None
-    name = str(content.get("name", path.stem))
+    name = str(content.get("name") or path.stem)
     return table_to_urdf(
         content.get("joints"), content.get("convention"), content.get("angles"), name
     )
@@ -88,7 +88,7 @@ class _Builder:
         kind = choice(row.get("type", "revolute"), ("revolute", "prismatic", "fixed"), "type")
         about_z = from_xyz_rpy((0, 0, self._read(row, "d")), (0, 0, self._read(row, "theta", True)))
         about_x = from_xyz_rpy((self._read(row, "a"), 0, 0), (self._read(row, "alpha", True), 0, 0))
-        name, link = str(row.get("name", f"joint{index}")), f"link{index}"
+        name, link = str(row.get("name") or f"joint{index}"), f"link{index}"
         if self.standard:
             # A URDF joint sits at its child's origin, and DH frame i at the link's far end.
             self._join(name, kind, f"{link}_axis", np.eye(4), row)
