@@ -1,0 +1,102 @@
+"""The parameters of the controller, and those that the guard shares with it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+from robot_mechanics.control import LAWS, Gain
+from robot_mechanics.errors import InputError
+from robot_mechanics.ros.parameters import Parameter
+from robot_mechanics.runtime.options import Options
+
+_REQUIRED = ("robot_adds_gravity", "robot_adds_friction")
+_DEFAULTS = Options(robot_adds_gravity=False, robot_adds_friction=False)
+
+
+def _option(name: str, description: str, *, per_joint: bool = False, **more: Any) -> Parameter:
+    default = getattr(_DEFAULTS, name)
+    if not isinstance(default, bool):
+        more = {"low": 0.0, **more}
+    return Parameter(name, (default,) if per_joint else default, description, live=True, **more)
+
+
+def _joints(name: str, description: str) -> Parameter:
+    return _option(name, f"{description} One value, or one a joint.", per_joint=True)
+
+
+DRIVE_PARAMETERS = (
+    Parameter("robot_adds_gravity", (), "Required: the robot adds gravity itself.", item=bool),
+    Parameter("robot_adds_friction", (), "Required: it compensates friction itself.", item=bool),
+    _joints("torque_limit", "Bound on the torque, gravity included (N m). 0: the effort limit."),
+    _joints("torque_rate_limit", "N m/s. 0: 1000, or ten times the effort limit if that is more."),
+    _option("limit_margin", "How far from a joint limit the arm should stop (rad).", low=0.002),
+)
+
+CONTROLLER_PARAMETERS = (
+    *DRIVE_PARAMETERS,
+    Parameter("law", "computed_torque", "The control law.", choices=tuple(LAWS), live=True),
+    Parameter("report_rate", 50.0, "Of ~/state and the estimates (Hz).", low=1.0, high=1000.0),
+    Parameter("feedback_rate", 20.0, "Of a goal's feedback (Hz).", low=1.0, high=1000.0),
+    _joints("braking_deceleration", "When stopping (rad/s^2). 0: what the motors allow."),
+    _joints("max_tracking_error", "Stop beyond this position error (rad). 0: never."),
+    _option("overspeed_factor", "Stop beyond this multiple of a velocity limit.", low=0.01),
+    _option("recovery_range", "Return by itself from this far outside a limit (rad)."),
+    _option("state_timeout", "Stop after this long without a state (s). 0: never, for lockstep."),
+    _joints("path_tolerance", "Default for goals: position error on the way (rad). 0: none."),
+    _joints("goal_tolerance", "Default for goals: position error at the end (rad). 0: none."),
+    _joints("stopped_velocity_tolerance", "Default for goals: speed at the end (rad/s). 0: none."),
+    _option("goal_time_tolerance", "Default for goals: time to meet these (s). 0: for ever."),
+    _option("estimate_payload", "Publish ~/payload."),
+    _option("update_payload", "Publish it, and give the estimate to the law's model."),
+    _option("estimate_wrench", "Publish ~/external_wrench."),
+    _joints("collision_torque", "Stop beyond this external joint torque (N m). 0: never."),
+)
+
+OPTION_NAMES = frozenset(field.name for field in fields(Options))
+
+
+def read_options(values: Mapping[str, Any]) -> Options:
+    """Options from parameter values; those not among them keep their defaults."""
+    for name in _REQUIRED:
+        if len(values[name]) != 1:
+            raise InputError(
+                f"parameter '{name}' must be set to true or false. It has no default, because a "
+                "wrong guess moves the arm. Load a profile from config/hardware: simulator, "
+                "gz_ros2_control, franka or ur"
+            )
+    return Options(**{name: _unwrap(values[name]) for name in OPTION_NAMES & values.keys()})
+
+
+def gain_parameters() -> Iterator[Parameter]:
+    """``<law>.<gain>`` for every law, and ``servo.<gain>``."""
+    for name, owner in LAWS.items():
+        for gain in owner.gain_table:
+            if gain.name != "torque_limit":  # the controller has one for all laws
+                yield _gain_parameter(f"{name}.{gain.name}", gain)
+
+
+def read_gains(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The gains among parameter values, by law. An empty one becomes None: the default."""
+    gains: dict[str, dict[str, Any]] = {}
+    for parameter, value in values.items():
+        owner, _, gain = parameter.partition(".")
+        if gain:
+            gains.setdefault(owner, {})[gain] = None if value == [] else _unwrap(value)
+    return gains
+
+
+def _gain_parameter(name: str, gain: Gain) -> Parameter:
+    if gain.choices:
+        return Parameter(name, gain.default, gain.description, choices=gain.choices, live=True)
+    default: Any = ()
+    description = f"{gain.description}. Empty: the default for this robot."
+    if isinstance(gain.default, int | float) and math.isfinite(gain.default):
+        default = float(gain.default) if gain.size == 1 else (float(gain.default),)
+        description = f"{gain.description}."
+    low, high = (float(x) if math.isfinite(x) else None for x in (gain.minimum, gain.maximum))
+    return Parameter(name, default, description, low=low, high=high, live=True)
+
+
+def _unwrap(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value

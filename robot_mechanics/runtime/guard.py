@@ -1,0 +1,86 @@
+"""Takes the arm over when the controller falls silent.
+
+    damping:  tau = g(q) - M(q) d v
+    holding:  tau = g(q) - M(q) (d v + d^2/4 (q - q_hold))
+
+Scaling by the mass matrix gives every joint the same decay rate d, on any robot. The guard shares
+no control law, gain or trajectory with the controller whose failure it covers.
+"""
+
+from collections.abc import Sequence
+from enum import Enum
+
+import numpy as np
+
+from robot_mechanics import Robot
+from robot_mechanics._checks import Array
+from robot_mechanics.runtime.drive import Drive
+from robot_mechanics.runtime.options import Bounds, Options, wrapping_joints
+from robot_mechanics.runtime.states import ArmStates, State
+
+RESTING_SPEED = 0.05  # rad/s or m/s
+# An unknown load makes a damped arm creep for ever, so damping ends after this many 1/d anyway.
+LONGEST_DAMPING = 8.0
+
+
+class GuardMode(str, Enum):
+    WAITING = "waiting"  # for a controller to watch
+    WATCHING = "watching"
+    DAMPING = "damping"
+    HOLDING = "holding"
+
+
+class Guard:
+    """Feed ``states`` and :meth:`heard`, and publish what :meth:`update` returns."""
+
+    def __init__(self, robot: Robot, options: Options, *, timeout: float, damping: float) -> None:
+        """``timeout`` is how long states may go unanswered (s), ``damping`` is d (1/s)."""
+        self.mode = GuardMode.WAITING
+        self.states = ArmStates(robot.joint_names, wrapping_joints(robot))
+        self.drive = Drive(robot, Bounds(robot, options), options)
+        self._robot, self._timeout, self._damping = robot, timeout, damping
+        self._margin = options.limit_margin
+        self._unanswered_since: float | None = None
+        self._damped_for = 0.0
+        self._hold = robot.home
+        self.drive.apply(self._torque(robot.home, np.zeros(robot.dof)), robot.home, 0.0)  # compiles
+
+    def heard(self, command: Sequence[float]) -> None:
+        """The controller spoke, and has the arm again. A command that a driver drops is silence."""
+        torque = np.array(command, dtype=float)
+        if torque.shape == (self._robot.dof,) and np.isfinite(torque).all():
+            self.drive.command = torque
+            self.mode, self._unanswered_since = GuardMode.WATCHING, None
+
+    def update(self, now: float) -> Array | None:
+        """The command to publish, or None while the controller is in charge."""
+        state = self.states.take(now)
+        if state is None or state.repeated or self.mode is GuardMode.WAITING:
+            return None
+        if self.mode is GuardMode.WATCHING:
+            # Counted from a state, so that an arm that falls silent does not blame the controller.
+            if self._unanswered_since is None or state.gap > self._timeout:
+                self._unanswered_since = now
+            if now - self._unanswered_since <= self._timeout:
+                return None
+            self.mode, self._damped_for = GuardMode.DAMPING, 0.0
+        # Feedback across a spring can be unstable, so an elastic arm is held by its motor side.
+        felt = self.states.motors.last or state
+        if self.mode is GuardMode.DAMPING:
+            self._hold_once_at_rest(felt)
+        self.drive.apply(self._torque(felt.q, felt.v), state.q, min(state.dt, state.period))
+        return self.drive.command
+
+    def _hold_once_at_rest(self, state: State) -> None:
+        self._damped_for += state.dt
+        resting = np.abs(state.v).max() < RESTING_SPEED
+        if resting or self._damped_for * self._damping > LONGEST_DAMPING:
+            limits = self._robot.limits
+            self._hold = np.clip(state.q, limits.lower + self._margin, limits.upper - self._margin)
+            self.mode = GuardMode.HOLDING
+
+    def _torque(self, q: Array, v: Array) -> Array:
+        acceleration = -self._damping * v
+        if self.mode is GuardMode.HOLDING:
+            acceleration -= self._damping**2 / 4 * (q - self._hold)
+        return self._robot.inverse_dynamics(q, np.zeros_like(v), acceleration)

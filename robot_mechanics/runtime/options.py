@@ -1,0 +1,73 @@
+"""The controller's settings, and the bounds that follow from them for one robot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from robot_mechanics import Robot
+from robot_mechanics._checks import Array, per_joint
+
+PerJoint = float | Array | list[float]
+
+DEFAULT_TORQUE_RATE = 1000.0  # N m/s, or for strong joints the effort limit in TORQUE_RISE_TIME
+TORQUE_RISE_TIME = 0.1  # s
+BRAKING_EFFORT_SHARE = 0.3  # of the effort limit; the rest is left for gravity and feedback
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """One field for each node parameter of the same name; ros/controller_parameters.py has more.
+
+    Zero turns a check off, or for a limit leaves it to the robot's description.
+    """
+
+    robot_adds_gravity: bool
+    robot_adds_friction: bool
+    torque_limit: PerJoint = 0.0
+    torque_rate_limit: PerJoint = 0.0
+    braking_deceleration: PerJoint = 8.0
+    max_tracking_error: PerJoint = 0.3
+    overspeed_factor: float = 1.25
+    limit_margin: float = 0.02
+    recovery_range: float = 0.1
+    state_timeout: float = 0.5
+    path_tolerance: PerJoint = 0.0
+    goal_tolerance: PerJoint = 0.0
+    stopped_velocity_tolerance: PerJoint = 0.05
+    goal_time_tolerance: float = 0.0
+    estimate_payload: bool = False
+    update_payload: bool = False
+    estimate_wrench: bool = False
+    collision_torque: PerJoint = 0.0
+
+
+class Bounds:
+    """Every limit as one number a joint, infinite where there is none."""
+
+    def __init__(self, robot: Robot, options: Options) -> None:
+        def read(name: str) -> Array:
+            values = per_joint(getattr(options, name), robot.joint_names, name, minimum=0.0)
+            return np.where(values > 0.0, values, np.inf)
+
+        limits = robot.limits
+        self.lower, self.upper = np.array(limits.lower), np.array(limits.upper)
+        self.velocity = np.array(limits.velocity)
+        self.torque = np.minimum(limits.effort, read("torque_limit"))
+        rate = read("torque_rate_limit")
+        usual_rate = np.maximum(DEFAULT_TORQUE_RATE, limits.effort / TORQUE_RISE_TIME)
+        self.torque_rate = np.where(np.isfinite(rate), rate, usual_rate)
+        inertia = np.diag(robot.mass_matrix(robot.home))
+        self.deceleration = np.minimum(
+            read("braking_deceleration"), BRAKING_EFFORT_SHARE * self.torque / inertia
+        )
+        self.tracking_error = read("max_tracking_error")
+        self.collision_torque = read("collision_torque")
+        self.path_tolerance = np.array([read("path_tolerance"), np.full(robot.dof, np.inf)])
+        self.goal_tolerance = np.array([read("goal_tolerance"), read("stopped_velocity_tolerance")])
+        self.goal_time_tolerance = options.goal_time_tolerance or np.inf
+
+
+def wrapping_joints(robot: Robot) -> list[bool]:
+    """For each joint, whether it is continuous, so that a whole turn changes nothing."""
+    joints = (robot._description.joints[name] for name in robot.joint_names)
+    return [joint.kind == "revolute" and joint.upper - joint.lower == np.inf for joint in joints]
