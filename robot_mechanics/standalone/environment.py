@@ -58,7 +58,7 @@ class Environment:
         pins = _REQUIREMENTS / f"{group}.txt"
 
         def step() -> None:
-            pip = [str(self.python), "-m", "pip", "install"]
+            pip = [str(self.python), "-m", "pip", "install", "--no-compile"]
             if self.sourced:
                 call([*pip, *self._beside_ros(pins.with_suffix(".in"))])
             else:
