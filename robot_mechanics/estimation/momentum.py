@@ -1,0 +1,186 @@
+"""The balance of generalised momentum, which needs no accelerations.
+
+With p = M(q) v and the Lagrangian L,
+
+    dp/dt = tau - friction(v) + ∂L/∂q + external,      ∂L/∂q = C(q, v)ᵀ v - G(q)
+
+For a joint with the screw S that carries the spatial momentum H and the weight W, p = S·H and
+∂L/∂q = Ṡ·H + S·W. Both are linear in each body's inertia, which gives a payload's regressor too.
+Spatial vectors here are in the base frame, about its origin.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robot_mechanics._checks import Array, positive, vector
+from robot_mechanics._spatial import (
+    IDENTITY,
+    ZERO,
+    Mat,
+    Vec,
+    add,
+    compose,
+    cross,
+    dot,
+    inline,
+    kernel,
+    mat,
+    rotate,
+    scale,
+    sincos,
+    turn_z,
+    unrotate,
+    vec,
+    z_axis,
+)
+from robot_mechanics.model import Robot
+
+# The rows of a body's motion: its rotation, its origin, then the linear and angular part of its
+# twist, its joint's screw and that screw's rate.
+_ORIGIN, _TWIST, _SCREW, _SCREW_RATE, _ROWS = 3, 4, 6, 8, 10
+PAYLOAD_PARAMETERS = 10
+
+
+class MomentumBalance:
+    """What the model leaves unexplained between one state and the next.
+
+    After ``advance``, row 0 of ``torques`` is the mean torque that the robot's motion needed
+    beyond ``tau``. With ``payload``, rows 1 to 10 are the mean torques that a unit of each
+    payload parameter needs: m, m c (3), and Ixx, Ixy, Iyy, Ixz, Iyz, Izz about the tip's origin.
+    """
+
+    def __init__(self, robot: Robot, *, payload: bool) -> None:
+        robot._tree.require_inertias()
+        self._robot, self._gravity = robot, robot.gravity
+        self._body, self._placement = robot._frame(None)[:2] if payload else (-1, np.eye(4))
+        self._motion = np.empty((len(robot._tree.bodies), _ROWS, 3))
+        self.torques = np.zeros((1 + PAYLOAD_PARAMETERS * payload, robot.dof))
+        self.last: tuple[Array, Array] | None = None
+
+    def reset(self) -> None:
+        self.last = None
+
+    def advance(self, q: ArrayLike, v: ArrayLike, tau: ArrayLike, dt: float) -> bool:
+        """Take the next state, ``dt`` after the last. False if there is no interval to judge."""
+        dof, tree = self._robot.dof, self._robot._tree
+        q, v = vector(q, dof, "q").copy(), vector(v, dof, "v").copy()
+        tau, dt = vector(tau, dof, "tau"), positive(dt, "dt", allow_zero=True)
+        if self.last is not None and dt == 0.0:
+            return False
+        last, self.last = self.last, (q, v)
+        if last is None:
+            return False
+        # Both ends use the present model, so a change of its payload is no jump in momentum.
+        model = tree.bodies, self._gravity, self._body, self._placement, self._motion
+        _mean_torques(*model, *last, q, v, dt, self.torques)
+        self.torques[0] += tree.actuators._friction(0.5 * (last[1] + v)) - tau
+        # Numbers so large that their squares overflow would spoil a filter for good.
+        return math.isfinite(np.vdot(self.torques, self.torques))
+
+
+@inline
+def _store(row: Array, value: Vec) -> None:
+    row[0], row[1], row[2] = value
+
+
+@inline
+def _find_motion(bodies: NDArray[Any], q: Array, v: Array, motion: Array) -> None:
+    for i in range(len(bodies)):
+        body, own = bodies[i], motion[i]
+        R, origin, linear, angular = IDENTITY, ZERO, ZERO, ZERO
+        if body.parent >= 0:
+            parent = motion[body.parent]
+            R, origin = mat(parent), vec(parent[_ORIGIN])
+            linear, angular = vec(parent[_TWIST]), vec(parent[_TWIST + 1])
+        origin = add(origin, rotate(R, vec(body.translation)))
+        R = compose(R, mat(body.rotation))
+        position = body.multiplier * q[body.coordinate] + body.offset
+        rate, axis = body.multiplier * v[body.coordinate], z_axis(R)
+        if body.prismatic:
+            origin, sweep, turn = add(origin, scale(position, axis)), axis, ZERO
+        else:
+            sine, cosine = sincos(position)
+            R, sweep, turn = turn_z(R, sine, cosine), cross(origin, axis), axis
+        for row in range(3):
+            _store(own[row], R[row])
+        _store(own[_ORIGIN], origin)
+        _store(own[_TWIST], add(linear, scale(rate, sweep)))
+        _store(own[_TWIST + 1], add(angular, scale(rate, turn)))
+        _store(own[_SCREW], sweep)
+        _store(own[_SCREW + 1], turn)
+        _store(own[_SCREW_RATE], add(cross(angular, sweep), cross(linear, turn)))
+        _store(own[_SCREW_RATE + 1], cross(angular, turn))
+
+
+@inline
+def _add_body(
+    bodies: NDArray[Any],
+    motion: Array,
+    i: int,
+    R: Mat,
+    origin: Vec,
+    inertial: tuple[float, Vec, Mat],
+    gravity: Vec,
+    weight: float,
+    out: Array,
+) -> None:
+    """Add weight p - ∂L/∂q / 2 for an inertia given in the frame (R, origin) on body ``i``."""
+    mass, moment, inertia = inertial[0], rotate(R, inertial[1]), inertial[2]
+    angular = vec(motion[i, _TWIST + 1])
+    velocity = add(vec(motion[i, _TWIST]), cross(angular, origin))
+    linear_momentum = add(scale(mass, velocity), cross(angular, moment))
+    spin = add(rotate(R, rotate(inertia, unrotate(R, angular))), cross(moment, velocity))
+    angular_momentum = add(spin, cross(origin, linear_momentum))
+    force, torque = scale(mass, gravity), cross(add(moment, scale(mass, origin)), gravity)
+    while i >= 0:
+        sweep, turn = vec(motion[i, _SCREW]), vec(motion[i, _SCREW + 1])
+        momentum = dot(sweep, linear_momentum) + dot(turn, angular_momentum)
+        slope = dot(sweep, force) + dot(vec(motion[i, _SCREW_RATE]), linear_momentum)
+        slope += dot(turn, torque) + dot(vec(motion[i, _SCREW_RATE + 1]), angular_momentum)
+        out[bodies[i].coordinate] += bodies[i].multiplier * (weight * momentum - 0.5 * slope)
+        i = bodies[i].parent
+
+
+@inline
+def _unit_payload(k: int) -> tuple[float, Vec, Mat]:
+    xx, xy, yy = 1.0 * (k == 4), 1.0 * (k == 5), 1.0 * (k == 6)
+    xz, yz, zz = 1.0 * (k == 7), 1.0 * (k == 8), 1.0 * (k == 9)
+    moment = 1.0 * (k == 1), 1.0 * (k == 2), 1.0 * (k == 3)
+    return 1.0 * (k == 0), moment, ((xx, xy, xz), (xy, yy, yz), (xz, yz, zz))
+
+
+@kernel
+def _mean_torques(
+    bodies: NDArray[Any],
+    gravity: Array,
+    carrier: int,
+    placement: Array,
+    motion: Array,
+    q_before: Array,
+    v_before: Array,
+    q_after: Array,
+    v_after: Array,
+    dt: float,
+    out: Array,
+) -> None:
+    """Δp / dt - mean ∂L/∂q, for the robot and for each unit payload on the body ``carrier``."""
+    out[:] = 0.0
+    for q, v, weight in ((q_before, v_before, -1.0 / dt), (q_after, v_after, 1.0 / dt)):
+        _find_motion(bodies, q, v, motion)
+        for i in range(len(bodies)):
+            body, R, origin = bodies[i], mat(motion[i]), vec(motion[i, _ORIGIN])
+            inertial = body.mass, vec(body.first_moment), mat(body.inertia)
+            _add_body(bodies, motion, i, R, origin, inertial, vec(gravity), weight, out[0])
+            out[0, body.coordinate] += weight * body.armature * v[body.coordinate]
+        if carrier >= 0:
+            R = mat(motion[carrier])
+            origin = add(vec(motion[carrier, _ORIGIN]), rotate(R, vec(placement[:, 3])))
+            R = compose(R, mat(placement))
+            for k in range(PAYLOAD_PARAMETERS):
+                unit, row = _unit_payload(k), out[1 + k]
+                _add_body(bodies, motion, carrier, R, origin, unit, vec(gravity), weight, row)

@@ -1,0 +1,18 @@
+"""Simulated arms behind one interface, and a closed loop that needs no ROS."""
+
+from robot_mechanics.simulation.builtin import BuiltinPlant
+from robot_mechanics.simulation.closed_loop import SimulationLog, simulate
+from robot_mechanics.simulation.gazebo import GazeboPlant
+from robot_mechanics.simulation.plant import Plane, Plant, SimulationError
+from robot_mechanics.simulation.sensors import Sensors
+
+__all__ = [
+    "BuiltinPlant",
+    "GazeboPlant",
+    "Plane",
+    "Plant",
+    "Sensors",
+    "SimulationError",
+    "SimulationLog",
+    "simulate",
+]
