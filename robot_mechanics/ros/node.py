@@ -8,8 +8,6 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-import pinocchio as pin
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
@@ -19,20 +17,23 @@ from rclpy.timer import Timer
 from std_msgs.msg import String
 
 from robot_mechanics import Robot
-from robot_mechanics._checks import vector
-from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.errors import RobotMechanicsError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.parameters import Parameter, Settings
+from robot_mechanics.ros.robot_options import robot_options
 
 ROBOT_PARAMETERS = (
     Parameter("robot", "", "Bundled robot's name, or a URDF, xacro or DH file."),
     Parameter("robot_description", "", "URDF text. Without this or robot, the topic is awaited."),
     Parameter("tip", (), "Tool link, or several. Empty: the robot's own.", item=str),
     Parameter("base", "", "Link that poses are given in. Empty: the root."),
-    Parameter("tool", (), "Tool offset from the tip: x, y, z (m), roll, pitch, yaw (rad)."),
+    Parameter("tool", (), "Tool offset from the tip: x y z (m), and optionally roll pitch yaw."),
     Parameter("gravity", (), "Gravity in the base frame (m/s^2). Empty: 9.81 along -z."),
     Parameter("locked_joints", (), "Joints that are held still.", item=str),
     Parameter("locked_positions", (), "Their positions (rad or m), in the same order."),
+    Parameter("actuators", "", "YAML file of rotor inertias and friction."),
+    Parameter("xacro_args", (), "Arguments of a xacro file, each as NAME=VALUE.", item=str),
+    Parameter("package_paths", (), "More folders to look for package:// files in.", item=str),
     Parameter("payload_mass", 0.0, "Mass carried at the tool (kg).", low=0.0),
     Parameter("payload_com", (0.0, 0.0, 0.0), "Its centre of mass in the tool frame (m)."),
 )
@@ -54,7 +55,7 @@ class RobotNode(Node):
 
     def _load_robot(self) -> Robot:
         settings = self.settings
-        options = _robot_options(settings)
+        options = robot_options({row.name: settings[row.name] for row in ROBOT_PARAMETERS})
         if settings["robot_description"]:
             robot = Robot.from_urdf(settings["robot_description"], **options)
         elif settings["robot"]:
@@ -80,23 +81,6 @@ class RobotNode(Node):
         executor.shutdown()
         self.destroy_subscription(topic)
         return str(received[0].data)
-
-
-def _robot_options(settings: Settings) -> dict[str, Any]:
-    options: dict[str, Any] = {name: settings[name] for name in ("base", "gravity")}
-    tips = settings["tip"]
-    options["tip"] = tips[0] if len(tips) == 1 else tips
-    joints, positions = settings["locked_joints"], settings["locked_positions"]
-    if len(joints) != len(positions):
-        raise InputError(
-            f"locked_joints has {len(joints)} names but locked_positions {len(positions)} values"
-        )
-    options["locked"] = dict(zip(joints, positions, strict=True))
-    options = {name: value for name, value in options.items() if value}
-    if settings["tool"]:
-        offset = vector(settings["tool"], 6, "parameter 'tool'")
-        options["tool"] = np.array(pin.SE3(pin.rpy.rpyToMatrix(offset[3:]), offset[:3]))
-    return options
 
 
 def spin_until(node: Node, stop: threading.Event) -> None:

@@ -121,10 +121,7 @@ class Settings:
     def per_joint(self, name: str, joint_names: Sequence[str]) -> Array | None:
         """A list parameter as one number a joint (a single number serves all); None if empty."""
         values = self._values[name]
-        if not values:
-            return None
-        given = values[0] if len(values) == 1 else values
-        return per_joint(given, joint_names, f"parameter '{name}'")
+        return per_joint(values, joint_names, f"parameter '{name}'") if values else None
 
     def _change(self, parameters: list[Any]) -> SetParametersResult:
         try:

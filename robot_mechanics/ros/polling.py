@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 
 from robot_mechanics.ros import qos
 
@@ -28,10 +30,17 @@ class PolledTopic:
         self.name: str = self._subscription.topic_name
 
     def take(self) -> list[Any]:
-        """The newest messages not yet taken, oldest first: at most the profile's depth."""
+        """The messages not yet taken, oldest first: at most the profile's depth."""
+        return self._take(raw=False)
+
+    def take_newest_first(self) -> Iterator[Any]:
+        """The same in reverse, decoding only as many as the caller reads."""
+        return (deserialize_message(data, self._kind) for data in reversed(self._take(raw=True)))
+
+    def _take(self, *, raw: bool) -> list[Any]:
         messages: list[Any] = []
         handle = self._subscription.handle
         with handle:
-            while len(messages) < self._depth and (taken := handle.take_message(self._kind, False)):
+            while len(messages) < self._depth and (taken := handle.take_message(self._kind, raw)):
                 messages.append(taken[0])
         return messages

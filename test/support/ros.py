@@ -26,6 +26,7 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from robot_mechanics.ros import qos
+from robot_mechanics.ros.bringup import NodePlan, simulated_arm
 
 CONFIG = Path(__file__).resolve().parents[2] / "config"
 
@@ -71,7 +72,8 @@ class Graph:
     Callbacks run only inside ``wait_for``, ``spin`` and the methods that wait for an answer.
     """
 
-    def __init__(self):
+    def __init__(self, *, quiet=False):
+        self._quiet = quiet
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
         self.processes = []
         self._actions, self._services = {}, {}
@@ -105,26 +107,48 @@ class Graph:
         self._folder.cleanup()
         os.environ.clear()
         os.environ.update(self._environment)
-        print(outputs)
-        assert "Traceback" not in outputs
+        if not self._quiet:
+            print(outputs)
+        assert "Traceback" not in outputs, outputs
 
-    def start(self, node, *, wait=True, module=None, remap=None, files=(), **parameters):
-        """Start a node with config/<node>.yaml, then ``files``, then ``parameters``."""
+    def start(
+        self, node, *, wait=True, module=None, remap=None, files=(), defaults=True, **parameters
+    ):
+        """Start a node with config/<node>.yaml (if ``defaults``), ``files`` and ``parameters``."""
         stem = Path(self._folder.name) / f"{node}_{len(self.processes)}"
         overrides = stem.with_suffix(".yaml")
         values = {"use_sim_time": False, **parameters}
         values = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in values.items()}
-        overrides.write_text(yaml.safe_dump({f"/**/{node}": {"ros__parameters": values}}))
+        name = (remap or {}).get("__node", node)
+        overrides.write_text(yaml.safe_dump({f"/**/{name}": {"ros__parameters": values}}))
         command = [sys.executable, "-m", module or f"robot_mechanics.ros.{node}", "--ros-args"]
         for source, target in {"__ns": self.namespace, **(remap or {})}.items():
             command += ["-r", f"{source}:={target}"]
-        for path in (*CONFIG.glob(f"{node}.yaml"), *files, overrides):
+        for path in (*(CONFIG.glob(f"{node}.yaml") if defaults else ()), *files, overrides):
             command += ["--params-file", str(path)]
         process = Process(node, command, stem.with_suffix(".log"))
         self.processes.append(process)
         if wait:
             self.wait_until_ready(process)
         return process
+
+    def start_arm(self, robot, *more, **ik_server):
+        """Start a simulated arm in lockstep and ``more`` nodes; return the processes by name."""
+        plans = simulated_arm({"robot": robot})
+        plans += [NodePlan(name, {"robot": robot}) for name in more]
+        extra = {"ik_server": ik_server, "viewer": {"port": 0}}
+        started = {
+            plan.name: self.start(
+                plan.name,
+                wait=False,
+                module=plan.module,
+                files=plan.files,
+                **{**plan.parameters, **extra.get(plan.name, {})},
+            )
+            for plan in plans
+        }
+        self.wait_until_ready()
+        return started
 
     def wait_until_ready(self, *processes):
         """Wait for nodes started with ``wait=False``: all of them, unless some are given."""
