@@ -49,6 +49,7 @@ class ControllerNode(RobotNode):
         self._reporter = Reporter(self, self._controller)
         self._diagnostics = Diagnostics(self)
         self._rivals: list[str] = []
+        self._leaving = False
         self._simulated_time = bool(self.get_parameter("use_sim_time").value)
         self._news = self.create_guard_condition(self._report_news)
         self.create_service(Trigger, "~/stop", self._stop)
@@ -98,6 +99,7 @@ class ControllerNode(RobotNode):
 
     def _come_to_rest(self) -> None:
         """The last torque stays on the motors, so it must not be one that accelerates."""
+        self._leaving = True
         with self._lock:
             self._controller.stop("the controller is shutting down")
         self._news.trigger()
@@ -164,6 +166,8 @@ class ControllerNode(RobotNode):
 
     def _publish_diagnostics(self) -> None:
         controller = self._controller
+        if self._leaving:  # that stop is no error
+            return
         with self._lock:
             mode, fault, reason = controller.mode, controller.safety.fault, controller.reason
             notes = [note for note in (reason, *self._warnings()) if note]

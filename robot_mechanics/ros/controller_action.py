@@ -48,7 +48,7 @@ class TrajectoryServer:
             cancel_callback=self._cancel,
             result_timeout=RESULT_LIFETIME,
         )
-        node.create_subscription(JointTrajectory, "~/joint_trajectory", self._follow, qos.SENSOR)
+        node.create_subscription(JointTrajectory, "~/joint_trajectory", self._follow, qos.RELIABLE)
 
     def report_ended(self) -> None:
         ended = self._controller.follower.ended

@@ -56,7 +56,7 @@ class Controller:
         """Why the controller is waiting or stopped."""
         if self.safety.phase is not Phase.WAITING:
             return self.safety.reason
-        return self._unusable or f"waiting for the state of {self._awaited()}"
+        return self._unusable or f"no state yet of {self._awaited()}"
 
     def update(self, now: float) -> Array | None:
         """The command for the states that have come, if one is due. ``now`` is in seconds.
@@ -79,6 +79,8 @@ class Controller:
         self.follower.advance(state.dt)
         self._inspect(state, before)
         self.follower.judge(state.q, state.v)
+        if not self.laws.active.follows_reference:
+            self.follower.trail(state.q, 2.0 * self.options.limit_margin)
         return self._command(state, now)
 
     def observe(self) -> None:
@@ -138,7 +140,8 @@ class Controller:
         self.safety.run()
         if self.laws.active is not self.laws.chosen:
             self._activate(self.laws.chosen)
-        self._take_hold(self.state)
+        if self.safety.recovery_target(self.state.q) is not None:
+            self._take_hold(self.state)
         self.laws.fade_from(self.drive.torque)
 
     def prepare(self, options: Options) -> Bounds:

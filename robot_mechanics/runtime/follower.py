@@ -195,6 +195,15 @@ class Follower:
         duration = blend_time(self.rows[:3] - target, speed, self.bounds.deceleration)
         self._run(Course(between(self.rows[:3], target, duration)), Mode.RECOVERING)
 
+    def trail(self, q: Array, margin: float) -> None:
+        """Keep the reference with an arm that is moved by hand, but ``margin`` from the limits.
+
+        A reference that is nearer already stays there until the arm has come away.
+        """
+        if self.mode is Mode.HOLDING:
+            clear = (q > self.bounds.lower + margin) & (q < self.bounds.upper - margin)
+            self.rows = rows_at(np.where(clear, q, self.rows[0]))
+
     def stream(self, rows: Array) -> None:
         """Take the reference from a servo."""
         self._motion, self.mode, self.rows = None, Mode.SERVOING, rows

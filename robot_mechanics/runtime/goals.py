@@ -11,6 +11,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics.errors import InputError
 
 NO_TOLERANCE = -1.0
+MOST_POINTS = 20_000  # reading more holds up the control loop for tens of milliseconds
 AT_REST = 1e-6  # rad/s; the largest final velocity that counts as zero
 
 
@@ -69,15 +70,23 @@ def read_points(
     columns = _columns(joint_names, names)
     if not points:
         raise GoalRefusedError("the trajectory has no points")
+    if len(points) > MOST_POINTS:
+        raise GoalRefusedError(
+            f"the trajectory has {len(points)} points, and {MOST_POINTS} are allowed; "
+            "with velocities and accelerations, 100 points a second are plenty"
+        )
     fields: list[Array] = []
     for depth, field in enumerate(("positions", "velocities", "accelerations")):
         rows = [getattr(point, field) for point in points]
+        # Row by row, since one long call into NumPy would hold up the control thread.
+        values = np.zeros((len(rows), len(names)))
         for index, row in enumerate(rows):
-            if len(row) != len(names) and (len(row) or field == "positions"):
+            if len(row) == len(names):
+                values[index] = row
+            elif len(row) or field == "positions":
                 raise GoalRefusedError(
                     f"point {index} has {len(row)} {field} for {len(names)} joints"
                 )
-        values = np.array([row if len(row) else np.zeros(len(names)) for row in rows], dtype=float)
         for index, column in np.argwhere(~np.isfinite(values))[:1]:
             raise GoalRefusedError(
                 f"point {index} has {values[index, column]} in the {field} of {names[column]}"

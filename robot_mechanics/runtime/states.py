@@ -160,7 +160,7 @@ class StateAssembler:
         if not (stamp and self._stamp):
             # Arrival times jitter, and messages come in bursts: count whole usual steps.
             elapsed = now - self._arrival
-            if 0.0 < elapsed < LONGEST_STEP:
+            if 0.0 <= elapsed < LONGEST_STEP:
                 self._learn_period(elapsed, statistics.fmean)
             return self._period, waited
         elapsed = stamp - self._stamp
@@ -176,7 +176,7 @@ class StateAssembler:
     def _learn_period(self, step: float, typical: Callable[[Sequence[float]], float]) -> None:
         self._recent.append(step)
         if self._steps < RECENT_STEPS // 4 or self._steps % (RECENT_STEPS // 4) == 0:
-            self._period = typical(self._recent)
+            self._period = typical(self._recent) or self._period
 
     @staticmethod
     def _estimate(q: Array, last: State, dt: float) -> Array:

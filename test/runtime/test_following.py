@@ -60,6 +60,7 @@ def spoiled(**fields):
         (spoiled(), {"names": [*NAMES[:6], "elbow"]}, -2, "unknown joints: elbow"),
         (spoiled(), {"names": [*NAMES, NAMES[0]]}, -2, "named twice: panda_joint1"),
         ([], {}, -1, "no points"),
+        ([Point(k, HOME) for k in range(20_001)], {}, -1, "20000 are allowed"),
         (spoiled(positions=HOME[:6]), {}, -1, "point 1 has 6 positions"),
         (spoiled(positions=[]), {}, -1, "point 1 has 0 positions"),
         (spoiled(accelerations=[1.0]), {}, -1, "point 1 has 1 accelerations"),

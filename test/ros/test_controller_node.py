@@ -1,0 +1,177 @@
+"""The controller with the simulator node in lockstep: tracking, and the trajectory interface."""
+
+import math
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from action_msgs.msg import GoalStatus
+from control_msgs.action import FollowJointTrajectory
+from control_msgs.msg import JointTolerance
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectoryPoint
+
+from robot_mechanics import Robot
+from robot_mechanics.ros import qos
+from robot_mechanics.ros.conversions import duration_message, seconds, time_message
+from support.driver import ACTION, PLAIN, Operator, trajectory_to
+from support.ros import CONFIG, Graph
+
+pytestmark = pytest.mark.ros
+
+PANDA = Robot.bundled("panda")
+HOME, NAMES = PANDA.home, PANDA.joint_names
+SWING = np.array([0.8, 0.4, -0.5, 0.4, 0.6, -0.4, 0.7])
+Result = FollowJointTrajectory.Result
+
+
+def start(graph, robot, files=(), **drives):
+    graph.start("simulator", wait=False, robot=robot, lockstep=True, **drives)
+    drives = {} if files else PLAIN
+    graph.start("controller", wait=False, robot=robot, files=files, state_timeout=0.0, **drives)
+    graph.wait_until_ready()
+    return Operator(graph)
+
+
+@pytest.fixture(scope="module")
+def running():
+    with Graph() as graph:
+        yield start(graph, "panda")
+
+
+@pytest.fixture
+def arm(running):
+    assert running.move(HOME, 1.0).error_code == Result.SUCCESSFUL
+    return running
+
+
+@pytest.mark.parametrize(("name", "profile"), [("panda", ""), ("ur5e", ""), ("panda", "franka")])
+def test_tracking_in_lockstep(name, profile):
+    robot = Robot.bundled(name)
+    swing = SWING[: robot.dof]
+    files = [CONFIG / f"hardware/{profile}.yaml"] if profile else []
+    with Graph() as graph:
+        arm = start(graph, name, files, **dict.fromkeys(PLAIN, bool(profile)))
+        truth, feedback = graph.listen(JointState, "simulator/true_states"), []
+        graph.wait_for(lambda: truth)
+        handle = arm.send(robot.home + swing, 2.0, feedback=feedback.append)
+        outcome = graph.outcome(handle)
+    assert (outcome.status, outcome.result.error_code) == (GoalStatus.STATUS_SUCCEEDED, 0)
+    # The true positions against the quintic itself; feedback only says when the goal began.
+    began = seconds(feedback[0].header.stamp) - seconds(feedback[0].desired.time_from_start)
+    u = np.array([[seconds(state.header.stamp) - began] for state in truth]) / 2.0
+    error = (
+        [state.position for state in truth] - robot.home - swing * u**3 * (10 - 15 * u + 6 * u**2)
+    )
+    during = error[(u[:, 0] >= 0) & (u[:, 0] <= 1)]
+    rms = np.sqrt(np.mean(during**2))
+    print(f"{name} {profile}: {rms:.2g} rad RMS over {len(during)} states")
+    assert len(during) > 200
+    assert rms < 1e-4
+    middle = feedback[len(feedback) // 2]
+    assert middle.joint_names == robot.joint_names
+    difference = np.subtract(middle.desired.positions, middle.actual.positions)
+    np.testing.assert_allclose(middle.error.positions, difference, atol=1e-15)
+
+
+@pytest.mark.parametrize("node", ["controller", "guard"])
+def test_what_the_robot_adds_has_no_default(node):
+    with Graph() as graph:
+        process = graph.start(node, wait=False, robot="panda", robot_adds_gravity=True)
+        graph.wait_for(lambda: process.popen.poll() is not None)
+        assert process.popen.returncode == 1
+        assert "'robot_adds_friction' must be set" in process.output
+
+
+def test_bad_goals_say_why_and_leave_the_running_goal_alone(arm):
+    def goal(names=NAMES, q=HOME, **fields):
+        return FollowJointTrajectory.Goal(trajectory=trajectory_to(names, (1.0, q)), **fields)
+
+    old, several_axes = goal(), goal()
+    old.trajectory.header.stamp = time_message(5.0)
+    several_axes.multi_dof_trajectory.points = [MultiDOFJointTrajectoryPoint()]
+    running = arm.send(HOME + SWING, 60.0)
+    for bad, code, words in [
+        (FollowJointTrajectory.Goal(), Result.INVALID_JOINTS, "missing joints"),
+        (goal(names=[*NAMES[:6], "elbow"]), Result.INVALID_JOINTS, "unknown joints: elbow"),
+        (goal(q=HOME * math.nan), Result.INVALID_GOAL, "nan in the positions"),
+        (goal(q=HOME + 9.0), Result.INVALID_GOAL, "outside its limits"),
+        (goal(path_tolerance=[JointTolerance(name="x")]), Result.INVALID_JOINTS, "unknown joint x"),
+        (old, Result.OLD_HEADER_TIMESTAMP, "ago"),
+        (several_axes, Result.INVALID_GOAL, "multi_dof_trajectory"),
+    ]:
+        outcome = arm.graph.outcome(arm.graph.send_goal(FollowJointTrajectory, ACTION, bad))
+        assert (outcome.status, outcome.result.error_code) == (GoalStatus.STATUS_ABORTED, code)
+        assert words in outcome.result.error_string
+    assert arm.state.mode == "following"
+    arm.graph.result(running.cancel_goal_async())
+    assert arm.graph.outcome(running).status == GoalStatus.STATUS_CANCELED
+
+
+def test_a_new_goal_or_a_topic_trajectory_pre_empts(arm):
+    publisher = arm.graph.publisher(JointTrajectory, "controller/joint_trajectory")
+    first = arm.send(HOME + SWING, 60.0)
+    second = arm.send(HOME - SWING, 60.0)
+    publisher.publish(trajectory_to(NAMES[::-1], (0.5, HOME[::-1] + 0.1)))
+    for handle in (first, second):
+        outcome = arm.graph.outcome(handle)
+        assert (outcome.status, outcome.result.error_code) == (GoalStatus.STATUS_ABORTED, -1)
+    arm.until(lambda state: state.mode == "holding" and state.position[0] > HOME[0] + 0.09)
+    np.testing.assert_allclose(arm.state.position, HOME + 0.1, atol=1e-4)
+
+
+def test_tolerances_in_a_goal(arm):
+    tight = [JointTolerance(name=NAMES[1], position=1e-13)]
+    result = arm.move(HOME + 0.2, 0.5, path_tolerance=tight)
+    assert result.error_code == Result.PATH_TOLERANCE_VIOLATED
+    result = arm.move(HOME, 0.5, goal_tolerance=tight, goal_time_tolerance=duration_message(0.01))
+    assert result.error_code == Result.GOAL_TOLERANCE_VIOLATED
+    assert NAMES[1] in result.error_string
+
+
+def test_stop_and_reset_are_reported(arm):
+    diagnostics = arm.graph.listen(DiagnosticArray, "/diagnostics")
+    handle = arm.send(HOME + SWING, 60.0)
+    assert arm.call("stop").success
+    assert "a stop was requested" in arm.graph.outcome(handle).result.error_string
+    assert arm.until(lambda state: state.mode == "stopped").fault == "stop_requested"
+    assert "reset" in arm.move(HOME, 1.0).error_string
+    arm.graph.wait_for(
+        lambda: any(
+            status.level == DiagnosticStatus.ERROR and "a stop was requested" in status.message
+            for message in diagnostics
+            for status in message.status
+        )
+    )
+    assert arm.reset().fault == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("computed_torque.kp", [-1.0], "computed_torque.kp"),
+        ("computed_torque.kd", [1.0, 2.0], "kd must be one number or 7"),
+        ("computed_torque.kd", [math.nan], "computed_torque.kd"),
+        ("torque_limit", [1.0, 2.0], "torque_limit"),
+        ("law", "magic", "computed_torque"),
+        ("robot_adds_gravity", True, "read-only"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(running, name, value, words):
+    answer = running.graph.set_parameters("controller", **{name: value})
+    assert not answer.successful
+    assert words in answer.reason
+    assert (running.state.mode, running.state.law) == ("holding", "computed_torque")
+
+
+def test_a_second_publisher_of_commands_is_reported(arm):
+    assert not arm.state.warnings
+    rival = arm.graph.node.create_publisher(Float64MultiArray, "effort_commands", qos.RELIABLE)
+    warning = arm.until(lambda state: state.warnings, "a warning").warnings[0]
+    assert "2 publishers: controller, tester" in warning
+    arm.graph.node.destroy_publisher(rival)
+    arm.until(lambda state: not state.warnings, "the warning to go")
