@@ -105,11 +105,12 @@ def named_positions(message: JointState, joint_names: Sequence[str], name: str) 
 
 def trajectory_message(joint_names: Sequence[str], trajectory: Trajectory) -> JointTrajectory:
     """The trajectory's knots, with a zero stamp, which means "start now"."""
-    times, positions, velocities, accelerations = (part.tolist() for part in trajectory.points())
+    times, *fields = trajectory.points()
+    rows = [len(times) * [[]] if field is None else field.tolist() for field in fields]
     points = [
         JointTrajectoryPoint(
             time_from_start=duration_message(time), positions=q, velocities=v, accelerations=a
         )
-        for time, q, v, a in zip(times, positions, velocities, accelerations, strict=True)
+        for time, q, v, a in zip(times.tolist(), *rows, strict=True)
     ]
     return JointTrajectory(joint_names=list(joint_names), points=points)

@@ -29,7 +29,8 @@ class MeasuredArm:
         self._names = frozenset(node.robot.joint_names)
         self._logger = node.get_logger()
         self._topic = PolledTopic(node, JointState, "joint_states", _QUEUE)
-        self._assembler = StateAssembler(node.robot.joint_names, np.isinf(node.robot.limits.lower))
+        continuous = np.isinf(node.robot.limits.lower).tolist()
+        self._assembler = StateAssembler(node.robot.joint_names, continuous)
         self._recent: deque[tuple[float, Array]] = deque()
         self._arrival = self._polled = 0.0
         self.state: State | None = None

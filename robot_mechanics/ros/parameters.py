@@ -59,7 +59,7 @@ class Parameter:
             raise InputError(f"{label} must be {_KIND_NAMES[kind]}, not {value!r}")
         if kind is str and self.choices:
             choice(value, self.choices, label)
-        if kind in (int, float):
+        if isinstance(value, int | float):
             low = -math.inf if self.low is None else self.low
             high = math.inf if self.high is None else self.high
             if not (math.isfinite(value) and low <= value <= high):

@@ -23,12 +23,15 @@ def commanded_model(robot: Robot, options: Options) -> Robot:
 class Drive:
     """Turns the torque that the joints should get into the ``command`` for it.
 
-    The torque limit bounds the whole torque, and the rate limit bounds the command.
+    The torque limit bounds the whole torque, and the rate limit bounds the command. A change that
+    is too fast is slowed in all joints alike. Otherwise a light joint would get its share of the
+    torque long before the heavy ones that it is meant to balance, and be flung about.
     """
 
     def __init__(self, robot: Robot, bounds: Bounds, options: Options) -> None:
         self.bounds = bounds
         self.command = np.zeros(robot.dof)
+        self._names = robot.joint_names
         self._added = np.zeros(robot.dof)
         # A copy of its own: the robot adds the gravity it was told of, not an estimated payload's.
         self._gravity = robot.copy().gravity_torque if options.robot_adds_gravity else None
@@ -37,6 +40,11 @@ class Drive:
     def torque(self) -> Array:
         """What the joints get: the command and what the robot adds."""
         return self.command + self._added
+
+    @property
+    def warnings(self) -> list[str]:
+        saturated = np.flatnonzero(np.abs(self.torque) >= 0.999 * self.bounds.torque)
+        return [f"{self._names[joint]} is at its torque limit" for joint in saturated]
 
     def restart(self, torque: Array, q: Array) -> None:
         """Begin at ``torque``, as the motors have not been under our command."""
@@ -58,10 +66,15 @@ class Drive:
 def _limit(
     torque: Array, added: Array, last: Array, largest: Array, rate: Array, dt: float, out: Array
 ) -> bool:
+    share = 1.0
     for joint in range(len(torque)):
         if not np.isfinite(torque[joint] - added[joint]):
             return False
-        wanted = min(max(torque[joint], -largest[joint]), largest[joint]) - added[joint]
-        step = rate[joint] * dt
-        out[joint] = min(max(wanted, last[joint] - step), last[joint] + step)
+        out[joint] = min(max(torque[joint], -largest[joint]), largest[joint]) - added[joint]
+        change = abs(out[joint] - last[joint])
+        if change > rate[joint] * dt:
+            share = min(share, rate[joint] * dt / change)
+    if share < 1.0:
+        for joint in range(len(torque)):
+            out[joint] = last[joint] + share * (out[joint] - last[joint])
     return True

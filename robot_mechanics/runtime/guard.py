@@ -21,6 +21,8 @@ from robot_mechanics.runtime.states import ArmStates, State
 RESTING_SPEED = 0.05  # rad/s or m/s
 # An unknown load makes a damped arm creep for ever, so damping ends after this many 1/d anyway.
 LONGEST_DAMPING = 8.0
+HARDEST_DAMPING = 120.0  # 1/s; stable with up to 13 ms of delay
+LEAST_FEEDBACK = 0.1  # the share that remains even if a joint cannot bear the weight
 
 
 class GuardMode(str, Enum):
@@ -79,8 +81,19 @@ class Guard:
             self._hold = np.clip(state.q, limits.lower + self._margin, limits.upper - self._margin)
             self.mode = GuardMode.HOLDING
 
+    def _damping_within_limits(self, q: Array, v: Array) -> Array:
+        """A joint coasts v / d, so d is raised until that is at most half the way to its limit."""
+        limits = self._robot.limits
+        room = np.maximum(np.where(v > 0.0, limits.upper - q, q - limits.lower), 1e-9)
+        return np.clip(2.0 * np.abs(v) / room, self._damping, max(self._damping, HARDEST_DAMPING))
+
     def _torque(self, q: Array, v: Array) -> Array:
-        acceleration = -self._damping * v
         if self.mode is GuardMode.HOLDING:
-            acceleration -= self._damping**2 / 4 * (q - self._hold)
-        return self._robot.inverse_dynamics(q, np.zeros_like(v), acceleration)
+            acceleration = -self._damping * (v + self._damping / 4 * (q - self._hold))
+        else:
+            acceleration = -self._damping_within_limits(q, v) * v
+        weight, feedback = self._robot.gravity_torque(q), self._robot.mass_matrix(q) @ acceleration
+        # Too much for one joint is reduced in all, or the others would no longer balance it.
+        spare = self.drive.bounds.torque - weight * np.sign(feedback)
+        share = np.min(spare / np.maximum(np.abs(feedback), 1e-9))
+        return weight + np.clip(share, LEAST_FEEDBACK, 1.0) * feedback

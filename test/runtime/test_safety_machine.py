@@ -55,6 +55,12 @@ def test_torque_and_its_rate_are_limited_even_when_states_are_lost():
     assert rig.largest_step() == pytest.approx(0.2)
 
 
+def test_a_joint_at_its_torque_limit_is_named():
+    assert Rig(PANDA).controller.drive.warnings == []
+    rig = Rig(PANDA, torque_limit=15.0)  # the elbow bears more
+    assert rig.controller.drive.warnings == ["panda_joint4 is at its torque limit"]
+
+
 def test_stop_holds_and_refuses_goals_until_reset():
     rig, goal = moving()
     rig.controller.stop()
@@ -226,6 +232,32 @@ def test_the_guard_stops_the_arm_of_a_dead_controller(name, adds):
     assert_at_rest_inside_limits(rig)
     assert np.abs(rig.plant.q - before).max() < 0.08
     assert rig.largest_step() <= rig.guard.drive.bounds.torque_rate.max() * 1.001e-3
+
+
+@pytest.mark.parametrize("limit", [{"torque_rate_limit": 300.0}, {"torque_limit": 40.0}])
+def test_braking_within_torque_limits_does_not_fling_the_light_joints(limit):
+    rig, _ = guarded("ur5e", **limit)
+    rig.frozen, speed = True, np.abs(rig.plant.v).max()
+    rig.run(0.6)
+    assert np.abs(rig["v"]).max() < 1.1 * speed
+    assert_at_rest_inside_limits(rig)
+
+
+@pytest.mark.parametrize(("name", "joint", "sign"), [("panda", 0, 1), ("panda", 3, -1), ("ur5e", 2, 1)])
+def test_the_guard_stops_short_of_a_limit_whenever_the_controller_dies(name, joint, sign):
+    robot = Robot.bundled(name)
+    limit, speed = (robot.limits.upper if sign > 0 else robot.limits.lower)[joint], robot.limits.velocity[joint]
+    start, end = robot.home, robot.home
+    start[joint], end[joint] = limit - sign * 1.2, limit - sign * 0.005
+    duration = 1.875 * 1.195 / speed  # the quintic peaks at the velocity limit
+    for share in (0.5, 0.7, 0.8, 0.85, 0.9):
+        rig = Rig(robot, q0=start)
+        rig.guard = Guard(robot, rig.options, timeout=0.02, damping=30.0)
+        rig.follow(points(start, end, duration))
+        rig.run(share * duration)
+        rig.frozen = True
+        rig.run(0.4)
+        assert_at_rest_inside_limits(rig)
 
 
 def test_the_guard_holds_a_load_that_it_does_not_know():

@@ -1,0 +1,149 @@
+"""What every control law has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from math import inf, isfinite
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array, vector
+from robot_mechanics.control.gains import Gain, Tunable
+from robot_mechanics.control.references import JointReference
+from robot_mechanics.errors import InputError
+
+if TYPE_CHECKING:
+    from robot_mechanics.model.robot import Robot
+
+# The default natural frequency of the tracking error, rad/s. Critically damped, it leaves a
+# delay margin of 20 ms.
+BANDWIDTH = 30.0
+# State that integrates takes no longer step than this, s, so a pause in the loop is no kick.
+LONGEST_STEP = 0.02
+# The share of a torque that may be lost on the way to the motors before it counts as saturation.
+SATURATION_TOLERANCE = 0.02
+
+TORQUE_LIMIT = Gain(
+    "torque_limit",
+    lambda robot: robot.limits.effort,
+    "Largest torque asked of each joint, Nm or N",
+    maximum=inf,
+)
+FRICTION_COMPENSATION = Gain(
+    "friction_compensation", 1.0, "Share of the modelled friction that is cancelled", maximum=1.0
+)
+COMMON_GAINS = (TORQUE_LIMIT, FRICTION_COMPENSATION)
+
+
+class ControlLaw(Tunable, ABC):
+    """Turns a measured state and a reference into joint torques. It has no clock and no thread.
+
+    A law reads ``robot`` on every step, so ``robot.set_payload`` takes effect at once.
+    """
+
+    compliant: ClassVar[bool] = False
+    """Whether the law yields on purpose, so that a joint error is no fault."""
+    follows_reference: ClassVar[bool] = True
+    """False for a law that ignores its reference."""
+    accepts_wrench: ClassVar[bool] = False
+    """Whether :meth:`set_wrench` may be called."""
+    reference_order: ClassVar[int] = 2
+    """The highest derivative of the reference that the law reads."""
+    needs_motor_state: ClassVar[bool] = False
+    """Whether :meth:`set_motor_state` must precede each step."""
+
+    def __init__(self, robot: Robot, **gains: Any) -> None:
+        super().__init__(robot, **gains)
+        self._wrench = np.zeros(6)
+        self._wanted = self._applied = np.zeros(robot.dof)
+
+    def step(self, q: ArrayLike, v: ArrayLike, reference: JointReference, dt: float) -> Array:
+        """The torque to hold for the next ``dt`` seconds, within ``torque_limit``.
+
+        It is the whole torque, gravity and friction included, and always finite.
+        """
+        dof = self.robot.dof
+        wanted = self._torque(
+            vector(q, dof, "q"), vector(v, dof, "v"), self._checked(reference), step_length(dt)
+        )
+        if not isfinite(wanted.dot(wanted)):
+            self.reset()
+            raise InputError(
+                f"{self.name} has no finite torque: the state or reference is too large"
+            )
+        limit = self._gains["torque_limit"]
+        self._wanted, self._applied = wanted, np.minimum(np.maximum(wanted, -limit), limit)
+        return self._applied.copy()
+
+    def reset(self) -> None:
+        """Forget everything but the gains: integrals, estimates, plans and the wrench."""
+        self._wrench = np.zeros(6)
+        self._wanted = self._applied = np.zeros(self.robot.dof)
+
+    def set_applied_torque(self, tau: ArrayLike) -> None:
+        """Report what was really sent after the last step, if further limits changed it.
+
+        Integrators and adaptation pause while it falls short of what the law wanted.
+        """
+        self._applied = vector(tau, self.robot.dof, "tau").copy()
+
+    def set_wrench(self, wrench: ArrayLike) -> None:
+        """Feed forward a wrench for the tool to apply: base axes, about the tip, N then Nm."""
+        if not self.accepts_wrench:
+            raise InputError(
+                f"{self.name} takes no wrench; cartesian_impedance and operational_space do"
+            )
+        self._wrench = vector(wrench, 6, "wrench").copy()
+
+    def set_motor_state(self, q: ArrayLike, v: ArrayLike) -> None:
+        """Give the motor-side encoders of elastic joints. Laws for rigid joints ignore them."""
+
+    @abstractmethod
+    def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
+        """The law itself, on checked input and before the torque limit."""
+
+    def _checked(self, reference: Any) -> Any:
+        if not isinstance(reference, JointReference):
+            raise InputError(
+                f"{self.name} follows a JointReference, not {type(reference).__name__}"
+            )
+        dof = self.robot.dof
+        return JointReference(
+            vector(reference.q, dof, "reference.q"),
+            vector(reference.v, dof, "reference.v"),
+            vector(reference.a, dof, "reference.a"),
+            None if reference.jerk is None else vector(reference.jerk, dof, "reference.jerk"),
+            None if reference.snap is None else vector(reference.snap, dof, "reference.snap"),
+            preview=reference.preview,
+        )
+
+    def _friction(self, v: Array) -> Array:
+        """Friction to cancel. Given the reference's velocity it cannot excite an oscillation."""
+        return self._gains["friction_compensation"] * self.robot.friction_torque(v)
+
+    def _saturated(self) -> bool:
+        """Whether the last torque fell short of what was wanted."""
+        lost = self._wanted - self._applied
+        if not lost.any():
+            return False
+        # The floor keeps a joint that carries next to nothing from counting.
+        size = np.abs(self._wanted)
+        return bool((np.abs(lost) > SATURATION_TOLERANCE * (size + 0.1 * size.max())).any())
+
+    def _warm_up(self) -> None:
+        """Load compiled code now, so that the first real step is as quick as the rest."""
+        reference = JointReference.hold(self.robot.home)
+        self.step(reference.q, reference.v, reference, 1e-3)
+        self.reset()
+
+
+def step_length(dt: float) -> float:
+    """``dt`` as a float, or an InputError."""
+    try:
+        if 0.0 <= dt < inf:
+            return float(dt)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"dt must be a finite time in seconds, 0 or more, not {dt!r}")

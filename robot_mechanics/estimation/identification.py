@@ -1,0 +1,243 @@
+"""Inertias, rotor inertia, friction and torque offsets from a recording of motion and effort."""
+
+from __future__ import annotations
+
+import warnings as python_warnings
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_mechanics._checks import Array, per_joint, positive
+from robot_mechanics.errors import InputError
+from robot_mechanics.estimation import base_parameters as base
+from robot_mechanics.estimation import diagnosis
+from robot_mechanics.estimation.link_inertias import link_inertials
+from robot_mechanics.estimation.physical import PhysicalPrior
+from robot_mechanics.estimation.progress import Progress, silent
+from robot_mechanics.estimation.recording import checked_recording
+from robot_mechanics.estimation.regression import FOLDS, Regression
+from robot_mechanics.estimation.signals import Samples, smooth
+from robot_mechanics.estimation.units import reach, sliding_joints
+from robot_mechanics.model import Robot
+from robot_mechanics.model.editing import edit_urdf
+
+_MOST_LINKS = 40
+# No model is trusted to be better than this share of a joint's torque, however clean the data.
+_BEST_ACCURACY = 1e-4
+
+
+@dataclass(frozen=True)
+class BaseParameter:
+    """A combination of parameters that torque can show: ``terms`` maps their names to factors."""
+
+    name: str
+    terms: dict[str, float]
+    before: float
+    after: float
+    deviation: float
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """What ``identify`` found. Errors are RMS torques of the filtered signals, one for each joint."""
+
+    #: The fitted robot. Its ``urdf`` carries the rotor inertia, friction and offsets too.
+    robot: Robot
+    #: Of the description that was given.
+    error_before: Array
+    #: Of the fit, on the data it was fitted to.
+    error_fitted: Array
+    #: On each fifth of the recording, of a fit to the other four.
+    error_held_out: Array
+    #: The standard deviation of predicted torque over moderate motions in the whole workspace.
+    torque_deviation: Array
+    base_parameters: tuple[BaseParameter, ...]
+    warnings: tuple[str, ...]
+    _original: Robot = field(repr=False)
+    _samples: Samples = field(repr=False)
+    _predictions: Array = field(repr=False)  # the description's, and the held-out ones
+
+    def report(self) -> str:
+        """One HTML page with the errors, plots, parameters and their uncertainties."""
+        from robot_mechanics.estimation.identification_report import identification_report
+
+        return identification_report(self)
+
+
+def identify(
+    robot: Robot,
+    time: ArrayLike,
+    q: ArrayLike,
+    tau: ArrayLike,
+    v: ArrayLike | None = None,
+    *,
+    cutoff: float = 5.0,
+    effort_scale: ArrayLike = 1.0,
+    add_gravity: bool = False,
+    progress: Progress = silent,
+) -> Identification:
+    """Fit the robot's dynamics to N rows of time (s), positions, efforts and perhaps velocities.
+
+    Args:
+        cutoff: Of the zero-phase low-pass (Hz). It should be well above the motion's frequencies.
+        effort_scale: Nm or N for each unit of ``tau``; one number, or one for each joint.
+        add_gravity: Add the description's gravity torque, to efforts that lack it.
+        progress: Called with a stage's name and the share of it that is done.
+
+    Doubts about the recording are in the result's ``warnings``, and are issued as Python warnings.
+    """
+    layout = base.Layout.of(robot)
+    if layout.links > _MOST_LINKS:
+        raise InputError(f"at most {_MOST_LINKS} moving links can be identified; choose a tip")
+    scale = per_joint(effort_scale, robot.joint_names, "effort_scale")
+    recording = checked_recording(robot, time, q, tau, v)
+    progress("filtering", 0.0)
+    samples = smooth(robot, recording, positive(cutoff, "cutoff"))
+    unloaded = robot.copy()
+    if robot._payload:
+        unloaded.set_payload(0.0, frame=robot._payload[0])
+    described = base.described(unloaded)
+    gravity, motion = _described_torques(robot, samples)
+    samples = replace(samples, tau=samples.tau * scale + add_gravity * gravity)
+    doubts = [*samples.warnings, *diagnosis.effort_warnings(robot, samples, gravity, motion)]
+
+    regression = Regression(robot, samples, base.described(robot) - described, progress)
+    ordinary = base.ordinary_regressors(robot)
+    prior = _prior(robot, described, samples, ordinary)
+    own_shapes = np.zeros(robot.dof, int)
+    weights = _weights(samples, 0.02 * samples.tau)
+    for _ in range(2):
+        fitted, shapes = _fit(regression, prior, weights, list(range(FOLDS)))
+        weights = _weights(samples, regression.torques([(fitted, shapes)])[0] - samples.tau)
+    models = [(described, own_shapes), _fit(regression, prior, weights, list(range(FOLDS)))]
+    for fold in range(FOLDS):
+        progress("cross-validating", fold / FOLDS)
+        models.append(_fit(regression, prior, weights, [k for k in range(FOLDS) if k != fold]))
+    before, after, *by_fold = regression.torques(models)
+    held_out = np.array(by_fold)[regression.fold, np.arange(len(before))]
+    errors = [_rms(torque - samples.tau) for torque in (before, after, held_out)]
+
+    fitted, shapes = models[1]
+    covariance = prior.covariance(regression.factor(shapes, weights))
+    deviation = np.sqrt(np.mean(np.sum((ordinary @ covariance) * ordinary, axis=2), axis=0))
+    tolerable = np.maximum(3.0 * errors[1], 0.05 * _rms(ordinary @ fitted))
+    doubts += diagnosis.motion_warnings(robot, samples, deviation, tolerable)
+    for doubt in doubts:
+        python_warnings.warn(doubt, stacklevel=2)
+    return Identification(
+        _fitted_robot(robot, fitted, samples.widths[shapes, np.arange(robot.dof)]),
+        errors[0],
+        errors[1],
+        errors[2],
+        deviation,
+        _base_parameters(robot, ordinary, described, fitted, covariance),
+        tuple(doubts),
+        robot,
+        samples,
+        np.array([before, held_out]),
+    )
+
+
+def torque_error(
+    robot: Robot,
+    time: ArrayLike,
+    q: ArrayLike,
+    tau: ArrayLike,
+    v: ArrayLike | None = None,
+    *,
+    cutoff: float = 5.0,
+) -> Array:
+    """Each joint's RMS error of the robot's torque on a recording, filtered as in ``identify``."""
+    samples = smooth(robot, checked_recording(robot, time, q, tau, v), positive(cutoff, "cutoff"))
+    actuators = robot.actuators
+    friction = actuators.viscous * samples.v + actuators.coulomb * samples.friction[:, 0]
+    return _rms(sum(_described_torques(robot, samples)) + friction + actuators.offset - samples.tau)
+
+
+def _described_torques(robot: Robot, samples: Samples) -> tuple[Array, Array]:
+    """The torque of gravity and that of motion, without friction."""
+    if robot._tree.massless_links:
+        return np.zeros_like(samples.tau), np.zeros_like(samples.tau)
+    rest = np.zeros_like(samples.q)
+    states = zip(samples.q, samples.v, samples.a)
+    gravity = np.array([robot.inverse_dynamics(q, zero, zero) for q, zero in zip(samples.q, rest)])
+    return gravity, np.array([robot.inverse_dynamics(*state) for state in states]) - gravity
+
+
+def _prior(robot: Robot, described: Array, samples: Samples, ordinary: Array) -> PhysicalPrior:
+    """Scaled by the arm's size and by its torques, so that it suits any arm."""
+    layout, length = base.Layout.of(robot), reach(robot)
+    torque = np.maximum(_rms(samples.tau), _rms(ordinary @ described))
+    torque = np.maximum(torque, 0.01 * torque.max() + 1e-9)
+    weight = torque / np.where(sliding_joints(robot), 1.0, length)
+    typical = weight.max() / 9.81
+    masses = described[: 10 * layout.links : 10]
+    mass = 0.2 * masses.mean() if masses.all() else max(typical, masses.mean())
+    speeds = base.ordinary_speeds(robot)
+    spread = np.concatenate([torque / speeds, torque / speeds, torque, 0.2 * torque])
+    spread = np.maximum(0.5 * spread, np.abs(described[10 * layout.links :]))
+    return PhysicalPrior(layout, described, mass, 0.07 * length, spread)
+
+
+def _weights(samples: Samples, residual: Array) -> Array:
+    """One over each joint's error, and over the root of the number of rows that err together."""
+    centred = residual - residual.mean(axis=0)
+    spectrum = np.abs(np.fft.rfft(centred, 2 * len(centred), axis=0)) ** 2
+    lagged = np.fft.irfft(spectrum, axis=0)[: len(centred)]
+    correlation = lagged / np.maximum(lagged[0], 1e-300)
+    together = 2.0 * np.sum(correlation * np.cumprod(correlation > 0.0, axis=0), axis=0) - 1.0
+    size = _rms(samples.tau)
+    error = np.maximum(_rms(residual), _BEST_ACCURACY * (size + 0.1 * size.max()) + 1e-12)
+    return ~diagnosis.silent_joints(samples) / (error * np.sqrt(np.maximum(together, 1.0)))
+
+
+def _fit(
+    regression: Regression, prior: PhysicalPrior, weights: Array, folds: list[int]
+) -> tuple[Array, Array]:
+    """Parameters and friction shapes. The shapes are chosen first, without the constraints."""
+    shapes = np.zeros(len(weights), int)
+    for _ in range(3):
+        free = prior.unconstrained_fit(regression.factor(shapes, weights, folds))
+        shapes = regression.best_shapes(free, folds) * (weights > 0.0)
+    return prior.fit(regression.factor(shapes, weights, folds)), shapes
+
+
+def _fitted_robot(robot: Robot, fitted: Array, widths: Array) -> Robot:
+    layout, old = base.Layout.of(robot), robot.actuators
+    coulomb = fitted[layout.block("coulomb")]
+    values = {
+        "rotor_inertia": fitted[layout.block("armature")] / np.where(old.gear_ratio, old.gear_ratio, 1) ** 2,
+        "gear_ratio": np.where(old.gear_ratio, old.gear_ratio, 1.0),
+        "viscous": fitted[layout.block("viscous")],
+        "coulomb": coulomb,
+        "stiction": coulomb * old.stiction / np.where(old.coulomb, old.coulomb, np.inf),
+        "smoothing_velocity": widths,
+        "offset": fitted[layout.block("offset")],
+    }
+    actuators = {
+        joint: {name: float(f"{column[j]:.9g}") for name, column in values.items()}
+        for j, joint in enumerate(robot.joint_names)
+    }
+    inertials = link_inertials(robot, fitted[: 10 * layout.links].reshape(-1, 10))
+    return robot.with_urdf(edit_urdf(robot.urdf, inertials=inertials, actuators=actuators))
+
+
+def _base_parameters(
+    robot: Robot, ordinary: Array, described: Array, fitted: Array, covariance: Array
+) -> tuple[BaseParameter, ...]:
+    names = base.names(robot)
+    return tuple(
+        BaseParameter(
+            names[column],
+            {names[i]: float(row[i]) for i in np.flatnonzero(row)},
+            float(row @ described),
+            float(row @ fitted),
+            float(np.sqrt(max(row @ covariance @ row, 0.0))),
+        )
+        for column, row in zip(*base.base_parameters(ordinary))
+    )
+
+
+def _rms(values: Array) -> Array:
+    return np.sqrt(np.mean(np.square(values), axis=0))

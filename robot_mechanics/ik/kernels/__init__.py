@@ -1,0 +1,1 @@
+"""The compiled part of IK. Python enters it only through `entry`."""

@@ -1,0 +1,116 @@
+"""Tuple algebra that only IK needs. An `Angle` is a sine and a cosine."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from robot_mechanics._spatial import IDENTITY, Mat, Vec, add, cross, dot, inline, scale
+
+Angle: TypeAlias = tuple[float, float]
+Factors: TypeAlias = tuple[Vec, Vec]
+
+TURN = 2 * math.pi
+
+
+@inline
+def store(array: Any, a: Vec) -> None:
+    array[0], array[1], array[2] = a
+
+
+@inline
+def store_rows(array: Any, A: Mat) -> None:
+    for row in range(3):
+        store(array[row], A[row])
+
+
+@inline
+def copy(source: Any, destination: Any, count: int) -> None:
+    for k in range(count):
+        destination[k] = source[k]
+
+
+@inline
+def last_column(pose: Any) -> Vec:
+    return pose[0, 3], pose[1, 3], pose[2, 3]
+
+
+@inline
+def scaled(factor: float, A: Mat) -> Mat:
+    return scale(factor, A[0]), scale(factor, A[1]), scale(factor, A[2])
+
+
+@inline
+def add_outer(A: Mat, a: Vec, b: Vec) -> Mat:
+    """A + a bᵀ"""
+    return add(A[0], scale(a[0], b)), add(A[1], scale(a[1], b)), add(A[2], scale(a[2], b))
+
+
+@inline
+def factorise(A: Mat) -> Factors:
+    """A = L D Lᵀ, from A's lower triangle: the entries of L below its diagonal, and 1 / D."""
+    d0 = 1 / A[0][0]
+    l10, l20 = A[1][0] * d0, A[2][0] * d0
+    d1 = 1 / (A[1][1] - l10 * A[1][0])
+    rest = A[2][1] - l20 * A[1][0]
+    l21 = rest * d1
+    return (l10, l20, l21), (d0, d1, 1 / (A[2][2] - l20 * A[2][0] - l21 * rest))
+
+
+@inline
+def forward(factors: Factors, b: Vec) -> Vec:
+    """L⁻¹ b"""
+    l10, l20, l21 = factors[0]
+    y1 = b[1] - l10 * b[0]
+    return b[0], y1, b[2] - l20 * b[0] - l21 * y1
+
+
+@inline
+def backward(factors: Factors, y: Vec) -> Vec:
+    """L⁻ᵀ D⁻¹ y"""
+    (l10, l20, l21), d = factors
+    x2 = y[2] * d[2]
+    x1 = y[1] * d[1] - l21 * x2
+    return y[0] * d[0] - l10 * x1 - l20 * x2, x1, x2
+
+
+@inline
+def turn(axis: Vec, angle: Angle, a: Vec) -> Vec:
+    """`a` rotated about a unit axis."""
+    sine, cosine = angle
+    along = scale(dot(axis, a) * (1 - cosine), axis)
+    return add(add(scale(cosine, a), scale(sine, cross(axis, a))), along)
+
+
+@inline
+def unturn(axis: Vec, angle: Angle, a: Vec) -> Vec:
+    return turn(axis, (-angle[0], angle[1]), a)
+
+
+@inline
+def rotation_vector(R: Mat) -> tuple[Vec, float]:
+    """log R, and its norm."""
+    skew = scale(0.5, (R[2][1] - R[1][2], R[0][2] - R[2][0], R[1][0] - R[0][1]))
+    square, cosine = dot(skew, skew), 0.5 * (R[0][0] + R[1][1] + R[2][2] - 1)
+    sine = math.sqrt(square)
+    if square < 1e-4 and cosine > 0:
+        ratio = 1 + square * (1 / 6 + square * (3 / 40 + square * (15 / 336)))  # asin(x) / x
+        return scale(ratio, skew), ratio * sine
+    angle = math.atan2(sine, cosine)
+    if sine < 1e-7:
+        # Half a turn: every row of R + I is along the axis.
+        k = 0 if R[0][0] > -0.5 else 1 if R[1][1] > -0.5 else 2
+        skew = add(R[k], IDENTITY[k])
+        sine = math.sqrt(dot(skew, skew))
+    return scale(angle / sine, skew), angle
+
+
+@inline
+def nearest_turn(angle: float, near: float, lower: float, upper: float) -> float:
+    """`angle` plus whole turns: nearest to `near` within the bounds, or else to the bounds."""
+    angle += TURN * np.rint((near - angle) * (1 / TURN))
+    if angle - upper > max(lower - (angle - TURN), 1e-9):
+        return angle - TURN
+    if lower - angle > max(angle + TURN - upper, 1e-9):
+        return angle + TURN
+    return angle

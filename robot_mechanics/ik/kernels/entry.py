@@ -1,0 +1,101 @@
+"""The kernels that Python calls. There are only two, because each compiles all that it uses."""
+
+from typing import Any
+
+from robot_mechanics._checks import Array
+from robot_mechanics._spatial import cross, dot, inline, kernel, mat, sub
+from robot_mechanics.ik.kernels.algebra import copy, last_column
+from robot_mechanics.ik.kernels.descent import approach_posture, settle
+from robot_mechanics.ik.kernels.residual import differentiate, measure
+from robot_mechanics.ik.kernels.search import (
+    ATTEMPTS_A_ROUND,
+    INVALID,
+    SINGULAR,
+    SOLVED,
+    UNFINISHED,
+    begin,
+    conclude,
+    report,
+    search,
+    track,
+)
+from robot_mechanics.ik.kernels.workspace import ANSWER_Q, Workspace, routine
+
+# START and RESUME search for one round. PROJECT settles `w.q` onto the goal, LINEARISE
+# differentiates there, and REFINE only applies the posture.
+START, RESUME, CONCLUDE, TRACK, PROJECT, LINEARISE, REFINE = range(7)
+WITH_POSTURE = 8
+_LARGEST = 1e6
+
+
+@kernel
+def run(space: Any, operation: int) -> int:
+    """Do one operation on the workspace `space[0]`, and return a status."""
+    return _operate(space[0], operation)
+
+
+@kernel
+def run_batch(
+    space: Any, flags: int, poses: Array, seeds: Array, answers: Array, statuses: Any
+) -> None:
+    """Solve each pose from its seed, with no regard to the clock or to the other poses."""
+    w = space[0]
+    copy(w.posture, w.given_posture, w.dof)
+    for index in range(len(poses)):
+        for row in range(4):
+            for column in range(4):
+                w.target[0, row, column] = poses[index, row, column]
+        for joint in range(w.dof):
+            w.seed[joint], w.posture[joint] = seeds[index, joint], w.given_posture[joint]
+        status = _operate(w, START | flags)
+        while status == UNFINISHED:
+            status = _operate(w, (RESUME if w.attempts < w.max_attempts else CONCLUDE) | flags)
+        statuses[index] = status
+        for k in range(ANSWER_Q + w.dof):
+            answers[index, k] = w.answer[k]
+
+
+@routine
+def _operate(w: Workspace, operation: int) -> int:
+    action = operation & ~WITH_POSTURE
+    if action == START or action == TRACK:
+        if not _is_valid(w):
+            return INVALID
+        begin(w)
+    if action == START or action == RESUME:
+        if not search(w, min(ATTEMPTS_A_ROUND, w.max_attempts - w.attempts)):
+            return UNFINISHED
+        status = SOLVED
+    elif action == CONCLUDE:
+        status = conclude(w)
+        if status != SOLVED:
+            return status
+    elif action == TRACK:
+        status = track(w)
+    else:
+        if action == PROJECT:
+            settle(w)
+        else:
+            measure(w)
+            differentiate(w)
+        status = SOLVED if w.within else SINGULAR
+    if status == SOLVED and operation & WITH_POSTURE:
+        approach_posture(w)
+    report(w)
+    return status
+
+
+@inline
+def _is_valid(w: Workspace) -> bool:
+    """Whether the request is clean. If not, Python repairs it or says what is wrong."""
+    size = flaw = 0.0
+    for joint in range(w.dof):
+        size += abs(w.seed[joint]) + abs(w.posture[joint])
+    for goal in range(w.goals):
+        T = w.target[goal]
+        (x, y, z), p = mat(T), last_column(T)
+        skew = sub(cross(x, y), z)
+        flaw += dot(skew, skew) + (dot(x, x) - 1) ** 2 + (dot(y, y) - 1) ** 2 + dot(x, y) ** 2
+        flaw += T[3, 0] ** 2 + T[3, 1] ** 2 + T[3, 2] ** 2 + (T[3, 3] - 1) ** 2
+        size += abs(p[0]) + abs(p[1]) + abs(p[2])
+    return size < _LARGEST and flaw < 1e-17

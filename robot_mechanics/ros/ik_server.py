@@ -1,0 +1,190 @@
+"""The ``ik_server`` node: the actions ``solve_ik`` and ``move_to_pose``."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from typing import Any
+
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.executors import SingleThreadedExecutor
+from robot_mechanics_interfaces.action import SolveIK
+
+from robot_mechanics import Robot
+from robot_mechanics._checks import listed, per_joint
+from robot_mechanics.collision import CollisionScene
+from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.ros.conversions import joint_state_message, named_positions
+from robot_mechanics.ros.frames import Frames
+from robot_mechanics.ros.ik_server_goals import LONGEST_TIMEOUT, TASKS, GoalReader
+from robot_mechanics.ros.ik_server_moves import RESULT_LIFETIME, MoveServer
+from robot_mechanics.ros.ik_server_obstacles import World
+from robot_mechanics.ros.measured import MeasuredArm
+from robot_mechanics.ros.node import RobotNode, run_node
+from robot_mechanics.ros.parameters import Parameter
+from robot_mechanics.ros.waiting import Waiter
+from robot_mechanics.runtime.planning import TIMINGS, Planner
+
+_SOLVING = (
+    Parameter("position_tolerance", 1e-5, "Of a solution (m).", 1e-9, 1.0, live=True),
+    Parameter("rotation_tolerance", 1e-5, "Of a solution (rad).", 1e-9, 3.0, live=True),
+    Parameter("timeout", 0.5, "Time budget of the solver (s).", 1e-4, LONGEST_TIMEOUT, live=True),
+    Parameter("posture", (), "Preferred joint positions. Empty: stay near the seed.", live=True),
+    Parameter("tasks", (), "Secondary tasks, by priority.", choices=TASKS, item=str, live=True),
+    Parameter("obstacle_distance", 0.1, "Clearance of the obstacles task (m).", 1e-4, live=True),
+    Parameter("max_step", 0.1, "Most travel of a joint with track (rad or m).", 1e-6, live=True),
+    Parameter("limit_margin", 0.03, "Kept from the joint limits (rad or m).", 0.0, 1.0),
+)
+_COLLISIONS = (
+    Parameter("check_collisions", True, "Whether solutions and paths must be free of collisions."),
+    Parameter("collision_margin", 0.0, "Shapes nearer than this collide (m).", 0.0, 1.0),
+    Parameter("srdf", "", "SRDF file that lists link pairs to ignore."),
+    Parameter("obstacles", "", "YAML file of obstacles to start with."),
+)
+_MOVING = (
+    Parameter("trajectory_action", "controller/follow_joint_trajectory", "Whom moves are sent to."),
+    Parameter("timing", "time_optimal", "How paths are timed.", choices=tuple(TIMINGS)),
+    Parameter("speed_scale", 1.0, "Share of full speed.", 1e-3, 1.0, live=True),
+    Parameter("acceleration_limit", (10.0,), "One, or one a joint (rad/s^2 or m/s^2).", 1e-3),
+    Parameter("torque_share", 0.9, "Share of the effort limits that a plan may use.", 0.01, 1.0),
+    Parameter("torque_rate_limit", (800.0,), "One, or one a joint (Nm/s or N/s).", 1e-3),
+    Parameter("arrival_position_tolerance", 1e-4, "Of the measured tool (m).", 1e-9, live=True),
+    Parameter("arrival_rotation_tolerance", 1e-3, "Of the measured tool (rad).", 1e-9, live=True),
+    Parameter("settle_timeout", 5.0, "Time to come to rest or to arrive (s).", 0.2, live=True),
+    Parameter("rest_speed", 0.02, "A slower arm is at rest (rad/s or m/s).", 1e-6, live=True),
+    Parameter("state_timeout", 2.0, "Older joint states end a move (s).", 0.05, live=True),
+    Parameter("frame_timeout", 1.0, "Wait for a goal's frame (s).", 0.0, 60.0, live=True),
+)
+
+_POLL_PERIOD = 0.02  # s
+_CLOSING_TIME = 2.0  # s to stop the arm and answer the clients
+_LAST_WORDS = 0.1  # s for results to leave
+
+
+class IKServerNode(RobotNode):
+    """Callbacks run in one thread. Only the planner works in another, with its own robot."""
+
+    def __init__(self) -> None:
+        super().__init__("ik_server", (*_SOLVING, *_COLLISIONS, *_MOVING))
+        self.settings.per_joint("posture", self.robot.joint_names)
+        self.settings.on_change(self._check_posture)
+        self._planner = self._make_planner(self.robot.copy())
+        self._planner.warm_up()
+        self._arm, self._waiter = MeasuredArm(self), Waiter(self)
+        frames = Frames(self, self._arm)
+        self._reader = GoalReader(self, frames, self._waiter, self._unchecked_links())
+        world = World(self, self._planner, frames, self._waiter)
+        self._moves = MoveServer(self, self._arm, self._planner, self._reader, world, self._waiter)
+        self._solver = ActionServer(
+            self,
+            SolveIK,
+            "solve_ik",
+            self._serve_solve,
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda handle: CancelResponse.ACCEPT,
+            result_timeout=RESULT_LIFETIME,
+        )
+        self.create_wall_timer(_POLL_PERIOD, self._tick)
+
+    def spin(self, stop: threading.Event) -> None:
+        """Serve until ``stop`` is set; then stop the arm if it moves, and tell the client."""
+        executor = SingleThreadedExecutor(context=self.context)
+        executor.add_node(self)
+        while not stop.is_set():
+            executor.spin_once(timeout_sec=0.1)
+        self._moves.closing = True
+        deadline = time.monotonic() + (_CLOSING_TIME if self._moves.running else 0.0)
+        while time.monotonic() < deadline:
+            executor.spin_once(timeout_sec=_POLL_PERIOD)
+            if not self._moves.running:
+                deadline = min(deadline, time.monotonic() + _LAST_WORDS)
+
+    def destroy_node(self) -> None:
+        self._waiter.close()
+        self._moves.destroy()
+        self._solver.destroy()
+        super().destroy_node()
+
+    def _tick(self) -> None:
+        self._arm.poll()
+        self._waiter.tick()
+
+    async def _serve_solve(self, handle: Any) -> Any:
+        try:
+            result = await self._solve(handle)
+        except RobotMechanicsError as error:
+            result = SolveIK.Result(status=SolveIK.Result.INVALID_GOAL, message=str(error))
+        if handle.is_cancel_requested:
+            result.status, result.message = result.CANCELED, "cancelled"
+            handle.canceled()
+        elif result.status == result.SUCCEEDED:
+            handle.succeed()
+        else:
+            handle.abort()
+        return result
+
+    async def _solve(self, handle: Any) -> Any:
+        goal, joints, state = handle.request, self.robot.joint_names, self._arm.state
+        seed = (self.robot.home if state is None else state.q).copy()
+        for joint, position in named_positions(goal.seed, joints, "seed").items():
+            seed[joint] = position
+        request = await self._reader.read(goal)
+        handle.publish_feedback(SolveIK.Feedback(phase="solving"))
+        plan = await self._waiter.work(
+            lambda: self._planner.solve(request, seed, all_branches=goal.all_branches)
+        )
+        result = self._reader.fill(SolveIK.Result(), request, plan)
+        if goal.all_branches and plan.branches is not None:
+            result.branches = [joint_state_message(joints, q) for q in plan.branches.q]
+            result.branches_complete = bool(plan.branches.complete)
+        return result
+
+    def _check_posture(self, changes: dict[str, Any]) -> None:
+        if posture := changes.get("posture"):
+            per_joint(posture, self.robot.joint_names, "parameter 'posture'")
+
+    def _make_planner(self, robot: Robot) -> Planner:
+        settings = self.settings
+        limits = {
+            name: settings.per_joint(name, robot.joint_names)
+            for name in ("acceleration_limit", "torque_rate_limit")
+        }
+        limits["torque_limit"] = settings["torque_share"] * robot.limits.effort
+        options = {"limit_margin": settings["limit_margin"]}
+        return Planner(robot, self._make_scene(robot), options, settings["timing"], limits)
+
+    def _make_scene(self, robot: Robot) -> CollisionScene | None:
+        settings = self.settings
+        if not settings["check_collisions"]:
+            if settings["obstacles"]:
+                raise InputError("obstacles would be ignored, since check_collisions is false")
+            return None
+        scene = CollisionScene(
+            robot,
+            srdf=settings["srdf"] or None,
+            margin=settings["collision_margin"],
+            skip_missing_meshes=True,
+        )
+        if settings["obstacles"]:
+            scene.load(settings["obstacles"])
+        return scene
+
+    def _unchecked_links(self) -> list[str]:
+        scene = self._planner.scene
+        links = list(scene.unchecked_links) if scene else []
+        if links:
+            self.get_logger().warning(
+                f"collisions of {listed(links)} are not checked: their meshes were not found. "
+                "Source their package, or set package_paths"
+            )
+        return links
+
+
+def main() -> int:
+    return run_node(IKServerNode, spin=IKServerNode.spin)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

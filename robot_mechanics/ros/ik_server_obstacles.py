@@ -1,0 +1,125 @@
+"""The ``set_obstacles`` service, and the markers that show obstacles and the planned path."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from robot_mechanics_interfaces.msg import Obstacle
+from robot_mechanics_interfaces.srv import SetObstacles
+from shape_msgs.msg import SolidPrimitive
+from visualization_msgs.msg import Marker, MarkerArray
+
+from robot_mechanics._checks import choice
+from robot_mechanics.collision import Box, Cylinder, Mesh, Sphere
+from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.motion import Trajectory
+from robot_mechanics.ros import markers, qos
+from robot_mechanics.ros.conversions import point_message, xyz
+from robot_mechanics.ros.frames import Frames
+from robot_mechanics.ros.node import RobotNode
+from robot_mechanics.ros.waiting import Waiter
+from robot_mechanics.runtime.planning import Planner, path_samples
+
+_DIMENSIONS = {
+    SolidPrimitive.BOX: ("x", "y", "z"),
+    SolidPrimitive.SPHERE: ("radius",),
+    SolidPrimitive.CYLINDER: ("height", "radius"),
+}
+_MOST_PATH_POINTS = 200
+
+
+class World:
+    """Changes the planner's obstacles. Each change puts a new scene in place of the old one."""
+
+    def __init__(self, node: RobotNode, planner: Planner, frames: Frames, waiter: Waiter) -> None:
+        self._robot, self._planner, self._frames, self._waiter = node.robot, planner, frames, waiter
+        self._publisher = node.create_publisher(MarkerArray, "~/markers", qos.LATCHED)
+        self._path = markers.path_marker(self._robot.base, "planned_path", [])
+        self._show_obstacles()
+        node.create_service(SetObstacles, "set_obstacles", self._set_obstacles)
+
+    def show_path(self, trajectory: Trajectory) -> None:
+        """Draw the tool's way along the trajectory."""
+        path = path_samples(trajectory)
+        rows = np.unique(np.linspace(0, len(path) - 1, _MOST_PATH_POINTS).astype(int))
+        points = (self._robot.fk(q)[:3, 3] for q in path[rows])
+        self._path = markers.path_marker(self._robot.base, "planned_path", points)
+        self._publish()
+
+    def _show_obstacles(self) -> None:
+        scene = self._planner.scene
+        self._obstacles = _markers(self._robot.base, scene.obstacles if scene else {})
+        self._publish()
+
+    def _publish(self) -> None:
+        # Late subscribers get only the last message, so each one is the whole picture.
+        everything = [Marker(action=Marker.DELETEALL), *self._obstacles, self._path]
+        self._publisher.publish(MarkerArray(markers=everything))
+
+    async def _set_obstacles(self, request: Any, response: Any) -> Any:
+        try:
+            fields = [(each, f"obstacle '{each.name}'") for each in request.add]
+            poses = [self._frames.in_base(each.pose, f"{name} pose") for each, name in fields]
+            await self._waiter.work(lambda: self._change(request, poses))
+        except RobotMechanicsError as error:
+            response.message = str(error)
+        else:
+            response.success = True
+            self._show_obstacles()
+        response.names = list(self._planner.scene.obstacles) if self._planner.scene else []
+        return response
+
+    def _change(self, request: Any, poses: list[Any]) -> None:
+        if self._planner.scene is None:
+            raise InputError("obstacles would be ignored, since check_collisions is false")
+        scene = self._planner.scene.copy()
+        if request.clear:
+            scene.clear()
+        for name in request.remove:
+            scene.remove(choice(name, list(scene.obstacles), "obstacle"))
+        for obstacle, pose in zip(request.add, poses):
+            if not obstacle.name:
+                raise InputError("every obstacle needs a name")
+            try:
+                scene.add(obstacle.name, _shape(obstacle), pose, touching=obstacle.touching)
+            except InputError as error:
+                raise InputError(f"obstacle '{obstacle.name}': {error}") from None
+        self._planner.scene = scene
+
+
+def _shape(obstacle: Obstacle) -> Box | Sphere | Cylinder | Mesh:
+    kind, sizes, mesh = obstacle.primitive.type, list(obstacle.primitive.dimensions), obstacle.mesh
+    if bool(kind) == bool(mesh.vertices or mesh.triangles):
+        raise InputError("give either a primitive or a mesh")
+    if not kind:
+        triangles = np.array([each.vertex_indices for each in mesh.triangles], dtype=np.int64)
+        return Mesh(np.array([xyz(vertex) for vertex in mesh.vertices]), triangles)
+    if kind not in _DIMENSIONS:
+        raise InputError(f"primitive.type is {kind}; use 1 (box), 2 (sphere) or 3 (cylinder)")
+    if len(sizes) != len(_DIMENSIONS[kind]):
+        raise InputError(f"primitive.dimensions must be {', '.join(_DIMENSIONS[kind])}: {sizes}")
+    if kind == SolidPrimitive.BOX:
+        return Box(sizes)
+    return Sphere(sizes[0]) if kind == SolidPrimitive.SPHERE else Cylinder(sizes[1], sizes[0])
+
+
+def _markers(frame: str, obstacles: Mapping[str, Any]) -> list[Marker]:
+    """One marker for each obstacle of a collision scene, with its name as the text."""
+    shown = []
+    for number, (name, obstacle) in enumerate(obstacles.items()):
+        shape, points = obstacle.shape, []
+        if isinstance(shape, Box):
+            kind, size = Marker.CUBE, list(shape.size)
+        elif isinstance(shape, Sphere):
+            kind, size = Marker.SPHERE, 3 * [2.0 * shape.radius]
+        elif isinstance(shape, Cylinder):
+            kind, size = Marker.CYLINDER, [2.0 * shape.radius, 2.0 * shape.radius, shape.length]
+        else:
+            kind, size = Marker.TRIANGLE_LIST, [1.0, 1.0, 1.0]
+            points = [point_message(each) for each in shape.vertices[shape.triangles.ravel()]]
+        marker = markers.new_marker(frame, "obstacles", kind, size, obstacle.pose)
+        marker.id, marker.text, marker.points = number, name, points
+        shown.append(marker)
+    return shown

@@ -1,0 +1,1 @@
+"""The live arm in a browser: one more ROS client. Start it with ``robot-mechanics up --view``."""

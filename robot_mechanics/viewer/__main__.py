@@ -1,0 +1,5 @@
+import sys
+
+from robot_mechanics.viewer.node import main
+
+sys.exit(main())

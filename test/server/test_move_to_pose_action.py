@@ -1,0 +1,262 @@
+"""move_to_pose with the controller and the simulator, judged by the simulator's joint states."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy")
+
+from action_msgs.msg import GoalStatus
+from robot_mechanics_interfaces.action import MoveToPose
+from robot_mechanics_interfaces.msg import Obstacle
+from robot_mechanics_interfaces.srv import SetObstacles
+from sensor_msgs.msg import JointState
+from shape_msgs.msg import SolidPrimitive
+from std_srvs.srv import Trigger
+
+from robot_mechanics import Robot
+from robot_mechanics.model.transforms import from_xyz_rpy
+from robot_mechanics.ros.conversions import joint_state_message, seconds, stamped_pose
+from robot_mechanics.ros.polling import PolledTopic
+from support.ros import TIMEOUT, Graph
+
+pytestmark = pytest.mark.ros
+
+Result = MoveToPose.Result
+PANDA = Robot.bundled("panda")
+HOME = PANDA.fk(PANDA.home)
+
+
+def beside_home(x=0.0, y=0.0, z=0.0):
+    return from_xyz_rpy([x, y, z]) @ HOME
+
+
+class Arm:
+    def __init__(self, graph):
+        self.graph = graph
+        self.nodes = graph.start_arm("panda", state_timeout=60.0, timeout=5.0)
+        self._states = PolledTopic(graph.node, JointState, "joint_states")
+
+    def state(self):
+        self._states.take()
+        return self.graph.wait_for(self._states.take)[-1]
+
+    def pose(self):
+        return PANDA.fk(self.state().position)
+
+    def send(self, pose, feedback=None, frame="", **fields):
+        goal = MoveToPose.Goal(target=stamped_pose(pose, frame), **fields)
+        return self.graph.send_goal(MoveToPose, "move_to_pose", goal, feedback)
+
+    def move(self, pose, feedback=None, **fields):
+        return self.graph.outcome(self.send(pose, feedback, **fields)).result
+
+    def arrive(self, pose, feedback=None, **fields):
+        result = self.move(pose, feedback, **fields)
+        assert result.status == Result.SUCCEEDED, result.message
+        return result
+
+    def start_slow_move(self):
+        """The handle of a long move towards +y, once the tool is on its way."""
+        seen = []
+        handle = self.send(beside_home(y=0.4), seen.append, speed_scale=0.03, straight_line=True)
+        self.graph.wait_for(lambda: seen and seen[-1].position_error < 0.398)
+        return handle
+
+    def assert_stops_short(self):
+        self.graph.wait_for(lambda: np.abs(self.state().velocity).max() < 1e-3, "rest")
+        assert self.pose()[1, 3] < 0.3
+
+    def obstacles(self, **fields):
+        assert self.graph.call(
+            SetObstacles, "set_obstacles", SetObstacles.Request(**fields)
+        ).success
+
+    def add_box(self, name, pose):
+        box = SolidPrimitive(type=SolidPrimitive.BOX, dimensions=[0.1, 0.01, 0.1])
+        self.obstacles(add=[Obstacle(name=name, pose=stamped_pose(pose), primitive=box)])
+
+    def command(self, *words):
+        command = [sys.executable, "-m", "robot_mechanics.cli", "move", *map(str, words)]
+        command += ["--namespace", self.graph.namespace, "--wait", str(TIMEOUT)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.fixture(scope="module")
+def running_arm():
+    with Graph() as graph:
+        yield Arm(graph)
+
+
+@pytest.fixture
+def arm(running_arm):
+    running_arm.obstacles(clear=True)
+    running_arm.arrive(HOME, posture=joint_state_message(PANDA.joint_names, PANDA.home))
+    return running_arm
+
+
+def test_the_measured_pose_arrives_and_feedback_follows_it(arm):
+    target, seen = beside_home(0.1, 0.2, -0.1) @ from_xyz_rpy(rpy=[0.3, 0.2, 0.5]), []
+    result = arm.arrive(target, seen.append, speed_scale=0.5)
+    assert arm.pose()[:3, 3] == pytest.approx(target[:3, 3], abs=1e-4)
+    assert arm.pose() == pytest.approx(target, abs=1e-3)
+    assert 0.0 < result.position_error < 1e-4 and result.reachable_fraction == 1.0
+    moving = [each for each in seen if each.phase == "moving"]
+    assert [each.progress for each in moving] == sorted(each.progress for each in moving)
+    assert moving[0].position_error > 0.2 and moving[-1].position_error < 0.1
+
+
+def test_a_goal_in_the_tool_frame_is_relative(arm):
+    step = from_xyz_rpy([0.0, 0.0, 0.05])
+    arm.arrive(step, frame="panda_link8")
+    assert arm.pose() == pytest.approx(HOME @ step, abs=1e-3)
+
+
+def test_a_straight_line_is_straight(arm):
+    seen = []
+    arm.arrive(beside_home(y=0.35), seen.append, straight_line=True, speed_scale=0.5)
+    points = np.array([[(p := each.pose.pose.position).x, p.y, p.z] for each in seen])
+    assert ((points[:, 1] > 0.05) & (points[:, 1] < 0.3)).any()
+    assert np.abs(points - HOME[:3, 3])[:, [0, 2]].max() < 3e-4
+
+
+def test_a_blocked_line_says_how_far_it_gets_and_nothing_moves(arm):
+    result = arm.move(beside_home(x=1.0), straight_line=True)
+    assert result.status in (Result.SINGULAR, Result.JOINT_LIMITS, Result.UNREACHABLE)
+    reached = PANDA.fk(result.solution.position)
+    assert 0.2 < result.reachable_fraction < 0.6
+    assert reached == pytest.approx(beside_home(x=result.reachable_fraction), abs=1e-3)
+    assert arm.pose() == pytest.approx(HOME, abs=1e-3)
+
+
+def test_plan_only_stays_still_and_the_speed_scale_stretches_time(arm):
+    def duration(scale):
+        plan = arm.arrive(beside_home(y=0.3), plan_only=True, speed_scale=scale).trajectory
+        assert PANDA.fk(plan.points[-1].positions) == pytest.approx(beside_home(y=0.3), abs=2e-5)
+        return seconds(plan.points[-1].time_from_start)
+
+    assert duration(0.25) == pytest.approx(4.0 * duration(1.0), rel=0.02)
+    assert arm.pose() == pytest.approx(HOME, abs=1e-3)
+    assert "speed_scale" in arm.move(HOME, speed_scale=1.5).message
+
+
+@pytest.mark.parametrize("straight_line", [False, True])
+def test_a_path_through_an_obstacle_is_refused_naming_the_pair(arm, straight_line):
+    arm.add_box("screen", beside_home(y=0.2))
+    result = arm.move(beside_home(y=0.4), straight_line=straight_line)
+    assert result.status == Result.COLLISION
+    assert "screen" in result.message and "panda_link" in result.message
+    assert 0.1 < result.reachable_fraction < 0.5
+    assert arm.pose() == pytest.approx(HOME, abs=1e-3)
+
+
+def test_an_obstacle_put_in_the_way_stops_a_move(arm):
+    handle = arm.start_slow_move()
+    arm.add_box("crate", beside_home(y=0.4))
+    result = arm.graph.outcome(handle).result
+    assert result.status == Result.COLLISION and "crate" in result.message
+    arm.assert_stops_short()
+
+
+def test_cancel_stops_the_arm(arm):
+    handle = arm.start_slow_move()
+    handle.cancel_goal_async()
+    outcome = arm.graph.outcome(handle)
+    assert (outcome.status, outcome.result.status) == (GoalStatus.STATUS_CANCELED, Result.CANCELED)
+    assert outcome.result.position_error > 0.1
+    arm.assert_stops_short()
+
+
+def test_a_new_goal_preempts_but_a_bad_or_planned_one_does_not(arm):
+    handle = arm.start_slow_move()
+    assert arm.move(HOME, frame="moon").status == Result.INVALID_GOAL
+    arm.arrive(HOME, plan_only=True)
+    assert handle.status == GoalStatus.STATUS_EXECUTING
+    arm.arrive(beside_home(y=-0.1))
+    assert arm.graph.outcome(handle).result.status == Result.PREEMPTED
+    assert arm.pose() == pytest.approx(beside_home(y=-0.1), abs=1e-3)
+
+
+def test_in_a_storm_each_goal_ends_once_and_the_last_one_wins(arm):
+    rng, handles = np.random.default_rng(0), []
+    for _ in range(40):
+        handles.append(arm.send(beside_home(*rng.uniform(-0.05, 0.05, 3))))
+        arm.graph.spin(rng.choice([0.0, 0.02, 0.25]))
+        if rng.random() < 0.4:
+            handles[-1].cancel_goal_async()
+    arm.arrive(beside_home(z=0.05))
+    endings = {(end.status, end.result.status) for end in map(arm.graph.outcome, handles)}
+    endings.discard((GoalStatus.STATUS_SUCCEEDED, Result.SUCCEEDED))
+    assert endings == {
+        (GoalStatus.STATUS_CANCELED, Result.CANCELED),
+        (GoalStatus.STATUS_ABORTED, Result.PREEMPTED),
+    }
+    assert arm.pose() == pytest.approx(beside_home(z=0.05), abs=1e-3)
+
+
+def test_a_stopped_controller_fails_the_move_with_its_reason(arm):
+    handle = arm.start_slow_move()
+    arm.graph.call(Trigger, "controller/stop")
+    result = arm.graph.outcome(handle).result
+    arm.assert_stops_short()
+    arm.graph.wait_for(lambda: arm.graph.call(Trigger, "controller/reset").success)
+    assert result.status == Result.CONTROLLER_FAILED and "stop" in result.message
+
+
+def test_an_arm_that_is_pushed_aside_does_not_count_as_arrived(arm):
+    arm.graph.set_parameters("ik_server", settle_timeout=1.5)
+    arm.graph.set_parameters("simulator", wrench=[0.0, 3.0, 0.0, 0.0, 0.0, 0.0])
+    result = arm.move(beside_home(z=0.02))
+    arm.graph.set_parameters("simulator", wrench=6 * [0.0])
+    arm.graph.set_parameters("ik_server", settle_timeout=5.0)
+    assert result.status == Result.NOT_ARRIVED, result.message
+    assert result.position_error > 1e-4
+
+
+def test_the_move_command_reports_by_exit_status(arm):
+    def run(*words):
+        process = arm.command(*words)
+        return (*process.communicate(timeout=TIMEOUT), process.returncode)
+
+    output, progress, status = run(0, -0.1, 0, "--relative", "--speed-scale", 0.3, "--json")
+    assert status == 0 and json.loads(output)["status"] == "succeeded" and "moving" in progress
+    assert arm.pose() == pytest.approx(beside_home(y=-0.1), abs=1e-3)
+    output, _, status = run(3, 0, 0, "--rpy", 0, 0, 0)
+    assert status == 1 and output.startswith(("unreachable", "joint_limits"))
+    _, complaint, status = run(0.4, 0, 0.4, "--posture", "knee=1")
+    assert status == 2 and "unknown joint 'knee'" in complaint
+
+
+def test_ctrl_c_in_the_move_command_stops_the_arm(arm):
+    process = arm.command(0, 0.4, 0, "--relative", "--speed-scale", 0.03)
+    while "moving" not in (line := process.stderr.readline()):
+        assert line
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=TIMEOUT)[1]
+    assert process.returncode == 130
+    arm.assert_stops_short()
+
+
+def test_any_action_name_serves_and_lost_parts_end_the_move():
+    with Graph() as graph:
+        arm = Arm(graph)
+        arm.nodes["ik_server"].stop()
+        action = f"{graph.namespace}/elsewhere/follow_joint_trajectory"
+        options = {"robot": "panda", "state_timeout": 60.0}
+        server = graph.start("ik_server", trajectory_action=action, **options)
+        result = arm.move(HOME)
+        assert result.status == Result.NOT_READY and action in result.message
+
+        arm.nodes["controller"].stop()
+        adds = {"robot_adds_gravity": False, "robot_adds_friction": False, "state_timeout": 0.0}
+        graph.start("controller", remap={"__node": "elsewhere"}, robot="panda", **adds)
+        handle = arm.start_slow_move()
+        ending = handle.get_result_async()
+        graph.spin(0.2)
+        assert server.stop() == 0
+        assert "shutting down" in graph.result(ending).result.message
+        arm.assert_stops_short()
