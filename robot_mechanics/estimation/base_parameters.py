@@ -35,7 +35,9 @@ class Layout:
         return 10 * self.links + 4 * self.dof
 
     def block(self, kind: str) -> Array:
-        start = 10 * self.links + self.dof * ("armature", "viscous", "coulomb", "offset").index(kind)
+        start = 10 * self.links + self.dof * ("armature", "viscous", "coulomb", "offset").index(
+            kind
+        )
         return np.arange(start, start + self.dof)
 
     @property

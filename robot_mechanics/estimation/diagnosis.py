@@ -32,7 +32,9 @@ def effort_warnings(robot: Robot, samples: Samples, gravity: Array, motion: Arra
     loaded = ~silent & (size > 0.1 * size.max()) & (size > 0.5 * motion.std(axis=0))
     if not loaded.any():
         return warnings
-    gains = np.array([_gains(samples, j, gravity[:, j], motion[:, j]) for j in np.flatnonzero(loaded)])
+    gains = np.array(
+        [_gains(samples, j, gravity[:, j], motion[:, j]) for j in np.flatnonzero(loaded)]
+    )
     of_gravity, of_motion = gains.T
     # Amperes scale both parts alike. Without gravity, only the torque of motion is left.
     weightless = (np.abs(of_gravity) < 0.1) & (np.abs(of_gravity) < 0.2 * np.abs(of_motion))

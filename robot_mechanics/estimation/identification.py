@@ -207,7 +207,8 @@ def _fitted_robot(robot: Robot, fitted: Array, widths: Array) -> Robot:
     layout, old = base.Layout.of(robot), robot.actuators
     coulomb = fitted[layout.block("coulomb")]
     values = {
-        "rotor_inertia": fitted[layout.block("armature")] / np.where(old.gear_ratio, old.gear_ratio, 1) ** 2,
+        "rotor_inertia": fitted[layout.block("armature")]
+        / np.where(old.gear_ratio, old.gear_ratio, 1) ** 2,
         "gear_ratio": np.where(old.gear_ratio, old.gear_ratio, 1.0),
         "viscous": fitted[layout.block("viscous")],
         "coulomb": coulomb,

@@ -24,7 +24,9 @@ def link_inertials(robot: Robot, fitted: Array) -> dict[str, Inertial]:
         inertials = {n: i for n in poses if (i := robot._description.links[n].inertial) and i.mass}
         main = max(inertials, key=lambda name: inertials[name].mass, default=joint.child)
         others = {name: inertial for name, inertial in inertials.items() if name != main}
-        rest = sum((poses[n] @ _pseudo(i) @ poses[n].T for n, i in others.items()), np.zeros((4, 4)))
+        rest = sum(
+            (poses[n] @ _pseudo(i) @ poses[n].T for n, i in others.items()), np.zeros((4, 4))
+        )
         whole = pseudo_inertia(fitted[body])
         share = float(np.linalg.eigvals(np.linalg.solve(whole, rest)).real.max())
         if share > 0.99:

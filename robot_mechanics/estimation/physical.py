@@ -56,7 +56,9 @@ class PhysicalPrior:
             own = slice(10 * link, 10 * link + 10)
             size, self._floors[link] = _size_and_floor(pseudo_inertia(mean[own]), mass, length)
             root = np.linalg.cholesky(size)
-            self._scale[own, own] = _SPREAD * ((root @ _UNIT @ root.T).reshape(10, 16) @ _FROM_PSEUDO).T
+            self._scale[own, own] = (
+                _SPREAD * ((root @ _UNIT @ root.T).reshape(10, 16) @ _FROM_PSEUDO).T
+            )
             self._start[own] = size.ravel() @ _FROM_PSEUDO
 
     def covariance(self, factor: Array) -> Array:
@@ -117,7 +119,9 @@ def _size_and_floor(described: Array, mass: float, length: float) -> tuple[Array
     values, axes = np.linalg.eigh(central)
     possible = (axes * np.maximum(values, 0.0)) @ axes.T
     room = np.diag([*[(central[3, 3] + mass) * length**2] * 3, mass])
-    return shift @ (possible + room) @ shift.T, shift @ (_LEAST_SHARE * possible + 1e-6 * room) @ shift.T
+    return shift @ (possible + room) @ shift.T, shift @ (
+        _LEAST_SHARE * possible + 1e-6 * room
+    ) @ shift.T
 
 
 def _symmetric_units() -> Array:

@@ -93,7 +93,9 @@ def checked_recording(
     """Check the arrays, and keep only the first of rows that share a time."""
     times = floats(time, "time")
     if times.ndim != 1 or len(times) < 2:
-        raise InputError(f"time must have one number for each of many rows, not shape {times.shape}")
+        raise InputError(
+            f"time must have one number for each of many rows, not shape {times.shape}"
+        )
     given = {"q": q, "tau": tau} | ({} if v is None else {"v": v})
     signals = {name: rows(values, robot.dof, name) for name, values in given.items()}
     if not np.isfinite(times).all():
@@ -126,9 +128,7 @@ def checked_recording(
     return Recording(times[new], kept["q"], kept["tau"], kept.get("v"))
 
 
-def joint_csv(
-    joint_names: Sequence[str], times: Sequence[str], fields: Mapping[str, Array]
-) -> str:
+def joint_csv(joint_names: Sequence[str], times: Sequence[str], fields: Mapping[str, Array]) -> str:
     """A table with the columns ``time`` and ``<joint>/<field>``. NaN becomes an empty cell."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

@@ -77,7 +77,9 @@ class Regression:
 
     def _blocks(self, stage: str) -> Iterator[tuple[slice, Array]]:
         samples, count = self._samples, len(self.fold)
-        starts = np.union1d(np.arange(0, count, _BLOCK_ROWS), np.flatnonzero(np.diff(self.fold)) + 1)
+        starts = np.union1d(
+            np.arange(0, count, _BLOCK_ROWS), np.flatnonzero(np.diff(self.fold)) + 1
+        )
         for start, end in zip(starts, [*starts[1:], count]):
             rows = slice(start, end)
             yield rows, regressors(self._robot, samples.q[rows], samples.v[rows], samples.a[rows])
