@@ -27,10 +27,10 @@ def test_accepted_plans_arrive_and_are_free_at_every_sample(name):
     scene = CollisionScene(robot)
     for number, centre in enumerate(rng.uniform([-0.6, -0.6, 0.7], [0.6, 0.6, 0.9], (4, 3))):
         scene.add(f"ball{number}", Sphere(0.08), from_xyz_rpy(centre))
-    assert scene.collision(robot.home) is None
+    assert scene.colliding_pair(robot.home) is None
     planner, statuses = Planner(robot, scene, PATIENT), set()
     for q in random_configuration(robot, rng, 25):
-        if scene.collision(q):
+        if scene.colliding_pair(q):
             continue
         plan = planner.plan(Request([Goal(robot.fk(q))]), robot.home)
         statuses.add(plan.status)
@@ -38,7 +38,7 @@ def test_accepted_plans_arrive_and_are_free_at_every_sample(name):
             path = positions(plan)
             assert path[0] == pytest.approx(robot.home)
             assert robot.fk(path[-1]) == pytest.approx(robot.fk(q), abs=2e-5)
-            assert not any(map(scene.collision, path))
+            assert not any(map(scene.colliding_pair, path))
         else:
             assert plan.trajectory is None
     assert statuses == {IKStatus.SOLVED, IKStatus.COLLISION}

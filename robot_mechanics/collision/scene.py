@@ -1,0 +1,195 @@
+"""A robot among obstacles."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_mechanics import _checks
+from robot_mechanics._checks import Array, choice, matrix, positive, vector
+from robot_mechanics._files import PathLike, read_yaml
+from robot_mechanics.collision import links
+from robot_mechanics.collision.obstacle_file import read_obstacle
+from robot_mechanics.collision.pairs import Pairs, Part
+from robot_mechanics.collision.shapes import MAX_LENGTH, Shape
+from robot_mechanics.collision.srdf import disabled_pairs
+from robot_mechanics.errors import InputError
+from robot_mechanics.model import Robot
+from robot_mechanics.model.source import locate
+
+MAX_OBSTACLES = 2000
+MAX_TRAVEL = 1e4  # rad or m along a path
+
+
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    """A shape at `pose` (4x4) in the base frame, and the links that may touch it."""
+
+    shape: Shape
+    pose: Array
+    touching: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """The first collision on a path, at `fraction` (0 to 1) of its length in joint space."""
+
+    pair: tuple[str, str]
+    fraction: float
+
+
+class CollisionScene:
+    """Any number of threads may query a scene, while none changes its obstacles.
+
+    Args:
+        srdf: A MoveIt SRDF whose disabled pairs are ignored, besides neighbouring links and
+            those that always touch.
+        margin: Shapes nearer than this (m) collide.
+        skip_missing_meshes: Leave out meshes that cannot be read, and name their links in
+            `unchecked_links`. Otherwise they are an error.
+    """
+
+    def __init__(
+        self,
+        robot: Robot,
+        *,
+        srdf: PathLike | None = None,
+        margin: float = 0.0,
+        skip_missing_meshes: bool = False,
+    ) -> None:
+        self.robot = robot
+        self._margin = positive(margin, "margin", allow_zero=True)
+        ignored = links.neighbours(robot) | (set() if srdf is None else disabled_pairs(srdf, robot))
+        self._parts, self.unchecked_links = links.link_parts(robot, skip_missing_meshes)
+        ignored |= links.always_touching(robot, self._parts, ignored, self._margin)
+        self._own_pairs = links.part_pairs(self._parts, ignored)
+        self._replace({})
+
+    @property
+    def obstacles(self) -> Mapping[str, Obstacle]:
+        """Read-only, by name."""
+        return MappingProxyType(self._obstacles)
+
+    @property
+    def link_pairs(self) -> list[tuple[str, str]]:
+        """The pairs of the robot's own links that are checked."""
+        owners = [part.owner for part in self._parts]
+        return list(dict.fromkeys((owners[a], owners[b]) for a, b in self._own_pairs))
+
+    def add(
+        self,
+        name: str,
+        shape: Shape,
+        pose: ArrayLike | None = None,
+        *,
+        touching: Iterable[str] = (),
+    ) -> None:
+        """Put an obstacle at `pose` (4x4) in the base frame, in place of any of that name."""
+        self._replace({**self._obstacles, name: self._obstacle(name, shape, pose, touching)})
+
+    def load(self, path: PathLike) -> None:
+        """Add the obstacles of a YAML file: all of them or, after an error, none."""
+        source = locate(path, self.robot._source.package_paths)
+        content = read_yaml(source.path or path)
+        entries = content.pop("obstacles", None)
+        if content or not isinstance(entries, dict):
+            raise InputError(f"{path} must hold only `obstacles:`, with a `name:` for each below")
+        loaded = {}
+        for name, entry in entries.items():
+            try:
+                loaded[str(name)] = self._obstacle(str(name), *read_obstacle(entry, source))
+            except InputError as error:
+                raise InputError(f"{path}: obstacle {name}: {error}") from None
+        self._replace({**self._obstacles, **loaded})
+
+    def remove(self, name: str) -> None:
+        choice(name, self._obstacles, "obstacle")
+        self._replace({key: each for key, each in self._obstacles.items() if key != name})
+
+    def clear(self) -> None:
+        """Remove every obstacle."""
+        self._replace({})
+
+    def copy(self) -> CollisionScene:
+        """A scene whose obstacles can change without changing these. It is cheap."""
+        return copy.copy(self)
+
+    def colliding_pair(self, q: ArrayLike) -> tuple[str, str] | None:
+        """Two links, or a link and an obstacle, that collide at `q`; or None."""
+        pairs = self._pairs()
+        placed = pairs.place(self._configuration(q))
+        for pair in pairs.suspects(placed):
+            if pairs.collides(placed, pair):
+                return pairs.names(pair)
+        return None
+
+    def clearances(self, q: ArrayLike, within: float) -> tuple[Array, Array]:
+        """Distances (k,) of the pairs of shapes nearer than `within`, and gradients (k, dof).
+
+        The distance of overlapping primitives is minus their depth.
+        """
+        return self._pairs().clearances(self._configuration(q), positive(within, "within"))
+
+    def check_path(self, path: ArrayLike) -> Hit | None:
+        """The first collision on the straight joint motions between the rows of `path`, or None.
+
+        The whole motion is covered: only a graze less than a millimetre deep can be missed.
+        """
+        path = matrix(path, self.robot.dof, "path")
+        if not len(path):
+            raise InputError("path needs at least one configuration")
+        travel = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        if travel[-1] > MAX_TRAVEL:
+            raise InputError(f"path is {travel[-1]:g} long, over the limit of {MAX_TRAVEL:g}")
+        if pair := self.colliding_pair(path[0]):
+            return Hit(pair, 0.0)
+        if travel[-1] == 0.0:
+            return None
+        if found := self._pairs().sweep(path):
+            distance = np.interp(found[1], np.arange(len(path)), travel)
+            return Hit(self._pairs().names(found[0]), float(distance / travel[-1]))
+        pair = self.colliding_pair(path[-1])
+        return Hit(pair, 1.0) if pair else None
+
+    def _configuration(self, q: ArrayLike) -> Array:
+        # A copy, as a read-only array would make Numba compile the kernel again.
+        return vector(q, self.robot.dof, "q").copy()
+
+    def _obstacle(
+        self, name: str, shape: Shape, pose: ArrayLike | None, touching: Iterable[str]
+    ) -> Obstacle:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"an obstacle's name must be text, not {name!r}")
+        if name in self.robot.link_names:
+            raise InputError(f"{name!r} is a link of the robot; choose another name")
+        if not isinstance(shape, Shape):
+            raise InputError(f"shape must be a Box, Sphere, Cylinder or Mesh, not {shape!r:.80}")
+        placement = np.eye(4) if pose is None else _checks.pose(pose, "pose").copy()
+        if np.abs(placement).max() > MAX_LENGTH:
+            raise InputError(f"pose is farther away than the limit of {MAX_LENGTH:g} m")
+        placement.flags.writeable = False
+        several = isinstance(touching, Iterable) and not isinstance(touching, str)
+        allowed = tuple(touching) if several else (touching,)
+        names = tuple(choice(link, self.robot.link_names, "link") for link in allowed)
+        return Obstacle(shape, placement, names)
+
+    def _replace(self, obstacles: dict[str, Obstacle]) -> None:
+        if len(obstacles) > MAX_OBSTACLES:
+            raise InputError(f"there are more obstacles than the limit of {MAX_OBSTACLES}")
+        self._obstacles = obstacles
+        self._built: Pairs | None = None
+
+    def _pairs(self) -> Pairs:
+        if self._built is None:
+            parts, pairs = list(self._parts), list(self._own_pairs)
+            moving = [(i, part.owner) for i, part in enumerate(parts) if part.body >= 0]
+            for name, obstacle in self._obstacles.items():
+                pairs += [(i, len(parts)) for i, link in moving if link not in obstacle.touching]
+                parts.append(Part(name, -1, obstacle.pose, obstacle.shape._geometry()))
+            self._built = Pairs(self.robot._tree, parts, pairs, self._margin)
+        return self._built

@@ -1,0 +1,121 @@
+"""The shapes of obstacles, in metres. Each is centred on its own origin, except a mesh."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import coal
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robot_mechanics._checks import Array, floats, matrix, positive, vector
+from robot_mechanics._files import PathLike, read_bounded
+from robot_mechanics.errors import InputError
+
+MAX_MESH_BYTES = 64 * 2**20
+MAX_TRIANGLES = 1_000_000
+MAX_LENGTH = 1e6  # m
+
+
+@dataclass(frozen=True, init=False)
+class Box:
+    """`size` is the full length along x, y and z."""
+
+    size: tuple[float, ...]
+
+    def __init__(self, size: ArrayLike) -> None:
+        sides = tuple(_length(side, "a box's size") for side in vector(size, 3, "a box's size"))
+        object.__setattr__(self, "size", sides)
+
+    def _geometry(self) -> Any:
+        return coal.Box(*self.size)
+
+
+@dataclass(frozen=True)
+class Sphere:
+    radius: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "radius", _length(self.radius, "a sphere's radius"))
+
+    def _geometry(self) -> Any:
+        return coal.Sphere(self.radius)
+
+
+@dataclass(frozen=True)
+class Cylinder:
+    """Its axis is z."""
+
+    radius: float
+    length: float
+
+    def __post_init__(self) -> None:
+        for name in ("radius", "length"):
+            object.__setattr__(self, name, _length(getattr(self, name), f"a cylinder's {name}"))
+
+    def _geometry(self) -> Any:
+        return coal.Cylinder(self.radius, self.length)
+
+
+class Mesh:
+    """A surface of `triangles` (m, 3), which index `vertices` (n, 3). It need not be closed."""
+
+    def __init__(self, vertices: ArrayLike, triangles: ArrayLike) -> None:
+        self.vertices: Array = matrix(vertices, 3, "a mesh's vertices").copy()
+        corners = matrix(triangles, 3, "a mesh's triangles")
+        if not 1 <= len(corners) <= MAX_TRIANGLES:
+            raise InputError(f"a mesh needs 1 to {MAX_TRIANGLES} triangles, not {len(corners)}")
+        wrong = (corners < 0) | (corners >= len(self.vertices)) | (corners % 1 != 0)
+        if wrong.any():
+            raise InputError(
+                f"a triangle names vertex {corners[wrong][0]:g}, "
+                f"but the mesh has {len(self.vertices)} vertices"
+            )
+        _length(np.abs(self.vertices).max(), "a mesh's extent")
+        self.triangles: NDArray[np.int64] = corners.astype(np.int64)
+        self.vertices.flags.writeable = self.triangles.flags.writeable = False
+
+    @classmethod
+    def from_file(cls, path: PathLike, scale: ArrayLike = 1.0) -> Mesh:
+        """Read STL, OBJ, COLLADA or PLY. `scale` is one factor, or one for each axis."""
+        factors = floats(scale, "scale")
+        factors = vector(np.repeat(factors, 3) if factors.size == 1 else factors, 3, "scale")
+        if not factors.all():
+            raise InputError("scale must not be zero")
+        read_bounded(path, MAX_MESH_BYTES)
+        try:
+            model = coal.MeshLoader().load(str(Path(os.path.expanduser(path))))
+        except (ValueError, RuntimeError) as error:
+            reason = str(error).strip().splitlines()
+            raise InputError(f"cannot read {path} as a mesh: {' '.join(reason)}") from None
+        corners = map(model.tri_indices, range(model.num_tris))
+        return cls(model.vertices() * factors, [(t[0], t[1], t[2]) for t in corners])
+
+    def __repr__(self) -> str:
+        return f"<Mesh of {len(self.triangles)} triangles>"
+
+    def _geometry(self) -> Any:
+        return self._model
+
+    @cached_property
+    def _model(self) -> Any:
+        model = coal.BVHModelOBBRSS()
+        model.beginModel(len(self.triangles), len(self.vertices))
+        model.addVertices(self.vertices.copy())
+        model.addTriangles(self.triangles.copy())
+        model.endModel()
+        return model
+
+
+Shape: TypeAlias = Box | Sphere | Cylinder | Mesh
+
+
+def _length(value: Any, name: str) -> float:
+    length = positive(value, name)
+    if length > MAX_LENGTH:
+        raise InputError(f"{name} is {length:g} m, over the limit of {MAX_LENGTH:g} m")
+    return length
