@@ -1,6 +1,7 @@
 """Energy, regressors, task-space terms, batches and torque derivatives of a Robot."""
 
 from robot_mechanics.dynamics.batch import batch_inverse_dynamics
+from robot_mechanics.dynamics.derivatives import torque_derivatives
 from robot_mechanics.dynamics.energy import kinetic_energy, potential_energy
 from robot_mechanics.dynamics.external import external_torque
 from robot_mechanics.dynamics.linear_form import parameter_names, parameters, regressor
@@ -16,4 +17,5 @@ __all__ = [
     "potential_energy",
     "regressor",
     "task_space_inertia",
+    "torque_derivatives",
 ]

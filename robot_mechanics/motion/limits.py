@@ -46,7 +46,7 @@ class MotionLimits:
         self.acceleration = self._bound(acceleration, "acceleration_limit")
         self.torque_rate = self._bound(torque_rate, "torque_rate_limit")
         self.effort = self._bound(robot.limits.effort if torque is None else torque, "torque_limit")
-        if not robot.has_dynamics:
+        if robot._tree.massless_links:
             self.effort = self.torque_rate = np.full(robot.dof, np.inf)
         self.bounds_torque = bool(np.isfinite([self.effort, self.torque_rate]).any())
         actuators = robot.actuators
@@ -57,7 +57,9 @@ class MotionLimits:
     def _bound(self, value: ArrayLike | None, name: str) -> Array:
         names = self.robot.joint_names
         try:
-            bound = np.broadcast_to(np.asarray(np.inf if value is None else value, float), len(names))
+            bound = np.broadcast_to(
+                np.asarray(np.inf if value is None else value, float), len(names)
+            )
         except (TypeError, ValueError):
             raise InputError(
                 f"{name} must be one number, or one for each of the {len(names)} joints"

@@ -72,7 +72,7 @@ def warm_up(robot: Robot) -> None:
     """Load or compile all that the planners use, so that the first real motion does not wait."""
     import scipy.interpolate  # noqa: F401
 
-    if robot.has_dynamics:
+    if not robot._tree.massless_links:
         torque_derivatives(robot, np.zeros((1, 3, robot.dof)))
 
 

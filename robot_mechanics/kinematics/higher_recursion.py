@@ -1,0 +1,164 @@
+"""The outward spatial recursion for joint screws and twists, to any order (arXiv 2506.10686).
+
+Everything is in the base frame and about its origin. A quantity x is held as its Taylor terms
+x⁽ᵏ⁾/k!, so the derivatives of a product are a plain convolution, without binomials:
+
+    S_i' = V_parent × S_i        V_i = V_parent + S_i q_i'
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robot_mechanics._checks import Array, floats
+from robot_mechanics._spatial import (
+    ZERO,
+    Vec,
+    add,
+    compose,
+    cross,
+    inline,
+    mat,
+    rotate,
+    scale,
+    sincos,
+    turn_z,
+    vec,
+    z_axis,
+)
+from robot_mechanics.errors import InputError
+
+Six: TypeAlias = tuple[Vec, Vec]  # linear, then angular
+Records: TypeAlias = NDArray[Any]
+
+MOST_ROWS = 32
+FACTORIALS = np.cumprod(np.maximum(np.arange(MOST_ROWS + 1.0), 1.0))
+RECIPROCALS = 1.0 / np.maximum(np.arange(MOST_ROWS + 1.0), 1.0)
+_OVER_FACTORIALS = 1.0 / FACTORIALS
+
+# One row for each body and a last one, index -1, for the base.
+POSE = np.dtype([("rotation", np.float64, (3, 3)), ("translation", np.float64, (3,))])
+TERM = np.dtype(
+    [
+        ("rate", np.float64),
+        ("screw", np.float64, (6,)),
+        ("twist", np.float64, (6,)),
+        ("wrench", np.float64, (6,)),
+    ]
+)
+
+
+def derivative_rows(value: ArrayLike, columns: int, fewest: int, name: str) -> Array:
+    """(rows, columns) or (N, rows, columns), not yet known to be finite."""
+    array = floats(value, name)
+    shape = array.shape
+    if not (1 < len(shape) < 4 and shape[-1] == columns and fewest <= shape[-2] <= MOST_ROWS):
+        raise InputError(
+            f"{name} must have shape (rows, {columns}) or (N, rows, {columns}), with a row for each "
+            f"derivative and {fewest} to {MOST_ROWS} rows, but has shape {shape}"
+        )
+    return array
+
+
+@inline
+def six(a: Any) -> Six:
+    return (a[0], a[1], a[2]), (a[3], a[4], a[5])
+
+
+@inline
+def put_vec(array: Any, a: Vec) -> None:
+    array[0], array[1], array[2] = a
+
+
+@inline
+def put_six(array: Any, a: Six) -> None:
+    array[0], array[1], array[2] = a[0]
+    array[3], array[4], array[5] = a[1]
+
+
+@inline
+def add_six(a: Six, b: Six) -> Six:
+    return add(a[0], b[0]), add(a[1], b[1])
+
+
+@inline
+def scale_six(factor: float, a: Six) -> Six:
+    return scale(factor, a[0]), scale(factor, a[1])
+
+
+@inline
+def _bracket(a: Six, b: Six) -> Six:
+    """ad(a) b"""
+    return add(cross(a[1], b[0]), cross(a[0], b[1])), cross(a[1], b[1])
+
+
+@inline
+def workspace(bodies: Records, count: int) -> tuple[Records, Records]:
+    """Poses, and `count` terms for each body, with the base at rest."""
+    poses = np.empty(len(bodies) + 1, POSE)
+    terms = np.empty((len(bodies) + 1, count), TERM)
+    for row in range(3):
+        poses[-1].translation[row] = 0.0
+        for column in range(3):
+            poses[-1].rotation[row, column] = row == column
+    for k in range(count):
+        put_six(terms[-1, k].twist, (ZERO, ZERO))
+    return poses, terms
+
+
+@inline
+def outward(bodies: Records, motion: Array, poses: Records, terms: Records, count: int) -> None:
+    """Fill the poses, and `count` terms of each rate, screw and twist, from rows q, q', ..."""
+    for i in range(len(bodies)):
+        body = bodies[i]
+        parent, column = body.parent, body.coordinate
+        q = body.multiplier * motion[0, column] + body.offset
+        put_six(terms[i, 0].screw, _place(body, q, poses[parent], poses[i]))
+        for k in range(count):
+            terms[i, k].rate = body.multiplier * motion[k + 1, column] * _OVER_FACTORIALS[k]
+            if k:
+                change = (ZERO, ZERO)
+                for j in range(k):
+                    carried = _bracket(six(terms[parent, j].twist), six(terms[i, k - 1 - j].screw))
+                    change = add_six(change, carried)
+                put_six(terms[i, k].screw, scale_six(RECIPROCALS[k], change))
+            twist = six(terms[parent, k].twist)
+            for j in range(k + 1):
+                twist = add_six(twist, scale_six(terms[i, k - j].rate, six(terms[i, j].screw)))
+            put_six(terms[i, k].twist, twist)
+
+
+@inline
+def _place(body: Any, q: float, parent: Any, own: Any) -> Six:
+    """Store the body's pose, and return its joint's screw."""
+    R_parent = mat(parent.rotation)
+    R = compose(R_parent, mat(body.rotation))
+    origin = add(vec(parent.translation), rotate(R_parent, vec(body.translation)))
+    axis = z_axis(R)
+    if body.prismatic:
+        origin, screw = add(origin, scale(q, axis)), (axis, ZERO)
+    else:
+        sine, cosine = sincos(q)
+        R, screw = turn_z(R, sine, cosine), (cross(origin, axis), axis)
+    for row in range(3):
+        put_vec(own.rotation[row], R[row])
+    put_vec(own.translation, origin)
+    return screw
+
+
+@inline
+def link_pose(poses: Records, terms: Records, body: int, placement: Array, columns: Array) -> None:
+    """Fill `columns` (count, 4, 3) with the terms of a link's three axes and of its origin."""
+    R = mat(poses[body].rotation)
+    for c in range(4):
+        is_point = 1.0 if c == 3 else 0.0
+        fixed = rotate(R, (placement[0, c], placement[1, c], placement[2, c]))
+        put_vec(columns[0, c], add(fixed, scale(is_point, vec(poses[body].translation))))
+        for k in range(1, len(columns)):
+            change = scale(is_point, six(terms[body, k - 1].twist)[0])
+            for j in range(k):
+                change = add(
+                    change, cross(six(terms[body, j].twist)[1], vec(columns[k - 1 - j, c]))
+                )
+            put_vec(columns[k, c], scale(RECIPROCALS[k], change))
