@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, vector
 from robot_mechanics.errors import InputError
 from robot_mechanics.ik.geometry import closed_form
 from robot_mechanics.ik.goal import Tolerance, free_axes
@@ -23,6 +24,14 @@ from robot_mechanics.model.sampling import sampling_range
 
 # The length that makes metres weigh like radians, as a share of the arm's.
 _LENGTH_SHARE = 0.4
+_FARTHEST_POSITION = 1e4
+
+
+def checked_positions(value: ArrayLike, dof: int, name: str) -> Array:
+    q = vector(value, dof, name)
+    if np.abs(q).max() > _FARTHEST_POSITION:
+        raise InputError(f"{name} holds a joint position beyond ±{_FARTHEST_POSITION:g}")
+    return q
 
 
 class GoalKind(NamedTuple):
@@ -55,8 +64,8 @@ class Problem:
         self._write_joints(*bounds)
         for index, kind in enumerate(kinds):
             self._write_tolerances(index, kind)
-        self.is_one_full_pose = len(kinds) == 1 and not w["shaped"][0]
-        if self.is_one_full_pose and (form := closed_form(robot, kinds[0].frame)):
+        is_one_full_pose = len(kinds) == 1 and not w["shaped"][0]
+        if is_one_full_pose and (form := closed_form(robot, kinds[0].frame)):
             w["family"], w["shift"], w["zero_tool"] = form.family, form.shift, form.tool
             w["zero_axis"], w["zero_point"] = form.axes, form.points
 
@@ -69,6 +78,7 @@ class Problem:
         self.q: Array = w["q"][:dof]
         self.lower: Array = w["lower"][:dof]
         self.upper: Array = w["upper"][:dof]
+        self.limits: tuple[Array, Array] = w["lower_limit"][:dof], w["upper_limit"][:dof]
         self.answer: Array = w["answer"][: ANSWER_Q + dof]
         # Compile now, so that no time budget pays for it.
         self.run(entry.START)

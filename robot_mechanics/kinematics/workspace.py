@@ -9,6 +9,7 @@ from robot_mechanics.errors import InputError
 from robot_mechanics.kinematics.batch import batch_fk
 from robot_mechanics.kinematics.components import Components, component_rows
 from robot_mechanics.model import Robot
+from robot_mechanics.model.sampling import sampling_range
 
 MAX_SAMPLES = 10_000_000
 MAX_CELLS = 2_000_000
@@ -90,13 +91,10 @@ def workspace_map(
 
 
 def _sampling_range(robot: Robot) -> tuple[Array, Array]:
-    lower, upper = robot.limits.lower.copy(), robot.limits.upper.copy()
-    for index, joint in enumerate(robot._selection.joints):
-        if np.isinf(upper[index] - lower[index]):
-            if joint.kind == "prismatic":
-                raise InputError(f"joint {joint.name} slides without limit; lock it, or limit it")
-            lower[index], upper[index] = -np.pi, np.pi
-    return lower, upper
+    for joint in robot._selection.joints:
+        if joint.kind == "prismatic" and np.isinf(joint.upper - joint.lower):
+            raise InputError(f"joint {joint.name} slides without limit; lock it, or limit it")
+    return sampling_range(robot.limits.lower, robot.limits.upper)
 
 
 def _direction(unit: Array) -> np.ndarray:

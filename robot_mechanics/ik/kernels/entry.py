@@ -5,6 +5,7 @@ from typing import Any
 from robot_mechanics._checks import Array
 from robot_mechanics._spatial import cross, dot, inline, kernel, mat, sub
 from robot_mechanics.ik.kernels.algebra import copy, last_column
+from robot_mechanics.ik.kernels.closed_form import find_branches, take_nearest_branch
 from robot_mechanics.ik.kernels.descent import approach_posture, settle
 from robot_mechanics.ik.kernels.residual import differentiate, measure
 from robot_mechanics.ik.kernels.search import (
@@ -22,10 +23,11 @@ from robot_mechanics.ik.kernels.search import (
 from robot_mechanics.ik.kernels.workspace import ANSWER_Q, Workspace, routine
 
 # START and RESUME search for one round. PROJECT settles `w.q` onto the goal, LINEARISE
-# differentiates there, and REFINE only applies the posture.
-START, RESUME, CONCLUDE, TRACK, PROJECT, LINEARISE, REFINE = range(7)
-WITH_POSTURE = 8
-_LARGEST = 1e6
+# differentiates there, and REFINE only applies the posture. FIRST_BRANCH and NEXT_BRANCH step
+# through the closed form's solutions.
+START, RESUME, CONCLUDE, TRACK, PROJECT, LINEARISE, REFINE, FIRST_BRANCH, NEXT_BRANCH = range(9)
+WITH_POSTURE = 16
+_LARGEST = 1e7
 
 
 @kernel
@@ -58,7 +60,7 @@ def run_batch(
 @routine
 def _operate(w: Workspace, operation: int) -> int:
     action = operation & ~WITH_POSTURE
-    if action == START or action == TRACK:
+    if action == START or action == TRACK or action == FIRST_BRANCH:
         if not _is_valid(w):
             return INVALID
         begin(w)
@@ -73,11 +75,15 @@ def _operate(w: Workspace, operation: int) -> int:
     elif action == TRACK:
         status = track(w)
     else:
-        if action == PROJECT:
-            settle(w)
-        else:
+        if action == FIRST_BRANCH:
+            find_branches(w)
+        if action >= FIRST_BRANCH and not take_nearest_branch(w):
+            return UNFINISHED
+        if action == LINEARISE or action == REFINE:
             measure(w)
             differentiate(w)
+        else:
+            settle(w)
         status = SOLVED if w.within else SINGULAR
     if status == SOLVED and operation & WITH_POSTURE:
         approach_posture(w)

@@ -50,19 +50,20 @@ def _fields(kind: Any, shape: tuple[int, ...], names: str) -> list[tuple[Any, ..
     return [(name, kind, shape) for name in names.split()]
 
 
+# Arrays of flags are bytes, because Numba cannot nest arrays of booleans in a record.
 WORKSPACE = np.dtype(
     [
         *_fields(np.int64, (), f"dof goals max_attempts {_fingerprint()}"),
         # Position errors are divided by this length, so that they weigh like angles.
         *_fields(float, (), "length"),
         # Joints. `moves` marks those that move a tip, `periodic` those that may wrap by 2π.
-        *_fields(np.bool_, (MAX_JOINTS,), "moves periodic"),
+        *_fields(np.uint8, (MAX_JOINTS,), "moves periodic"),
         *_fields(float, (MAX_JOINTS,), "lower_limit upper_limit sample_lower sample_span"),
         *_fields(float, (MAX_JOINTS,), "natural_mobility"),
         # Goal g has the serial chain of the links first_link[g] to first_link[g + 1] - 1.
         *_fields(np.uint64, (MAX_GOALS + 1,), "first_link"),
         *_fields(np.uint64, (MAX_LINKS,), "coordinate"),
-        *_fields(np.bool_, (MAX_LINKS,), "prismatic"),
+        *_fields(np.uint8, (MAX_LINKS,), "prismatic"),
         *_fields(float, (MAX_LINKS,), "multiplier offset"),
         *_fields(float, (MAX_LINKS, 3, 3), "rotation"),
         *_fields(float, (MAX_LINKS, 3), "translation"),
@@ -70,8 +71,8 @@ WORKSPACE = np.dtype(
         # Tolerances by goal, POSITION or ROTATION, and axis. Unless `per_axis`, the first one
         # bounds the norm. `shaped` goals have slack worth using, `free_axis` is -1 if none.
         *_fields(float, (MAX_GOALS, 2, 3), "tolerance"),
-        *_fields(np.bool_, (MAX_GOALS, 2), "per_axis"),
-        *_fields(np.bool_, (MAX_GOALS,), "shaped"),
+        *_fields(np.uint8, (MAX_GOALS, 2), "per_axis"),
+        *_fields(np.uint8, (MAX_GOALS,), "shaped"),
         *_fields(np.int64, (MAX_GOALS,), "free_axis"),
         # The request.
         *_fields(float, (MAX_GOALS, 4, 4), "target"),
