@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, NamedTuple
 
 import coal
@@ -86,15 +87,15 @@ class Pairs:
 
     def clearances(self, q: Array, within: float) -> tuple[Array, Array]:
         placed = self.place(q)
-        found = ((i, self._nearest(placed, i)) for i in (placed.bounds < within).nonzero()[0])
+        suspects = (placed.bounds < within).nonzero()[0].tolist()
+        found = ((pair, self._nearest(placed, pair)) for pair in suspects)
         near = {pair: result for pair, result in found if result.min_distance < within}
         points = np.reshape([result.getNearestPoint1() for result in near.values()], (-1, 1, 3))
-        normals = np.reshape([result.normal for result in near.values()], (-1, 1, 3))
+        normals = np.reshape([_normal(result) for result in near.values()], (-1, 1, 3))
         axes, origins = placed.bodies[:-1, :, 2], placed.bodies[:-1, :, 3]
         sliding = self._tree.bodies["prismatic"][:, None]
         velocities = np.where(sliding, axes, np.cross(axes, points - origins))
-        # Meshes that cut each other have no normal.
-        rates = self._sides[list(near)] * np.nan_to_num((velocities * normals).sum(axis=2))
+        rates = self._sides[list(near)] * (velocities * normals).sum(axis=2)
         distances = np.array([result.min_distance for result in near.values()])
         return distances, self._tree.coupling.reduce(rates)
 
@@ -157,3 +158,12 @@ class Pairs:
             self._parts[b].geometry,
             coal.Transform3s(B[:, :3], B[:, 3]),
         )
+
+
+def _normal(result: Any) -> Any:
+    """From the first shape to the second. coal gives none for two meshes."""
+    if not isnan(result.normal[0]):
+        return result.normal
+    if result.min_distance <= 0.0:
+        return np.zeros(3)
+    return (result.getNearestPoint2() - result.getNearestPoint1()) / result.min_distance

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from robot_mechanics.errors import InputError
 MAX_MESH_BYTES = 64 * 2**20
 MAX_TRIANGLES = 1_000_000
 MAX_LENGTH = 1e6  # m
+
+_COLLADA_UNIT = re.compile(rb"""<unit\s[^<>]*?meter\s*=\s*["']([^"']*)""")
 
 
 @dataclass(frozen=True, init=False)
@@ -86,12 +89,15 @@ class Mesh:
         factors = vector(np.repeat(factors, 3) if factors.size == 1 else factors, 3, "scale")
         if not factors.all():
             raise InputError("scale must not be zero")
-        read_bounded(path, MAX_MESH_BYTES)
+        content = read_bounded(path, MAX_MESH_BYTES)
         try:
-            model = coal.MeshLoader().load(str(Path(os.path.expanduser(path))))
+            model = coal.MeshLoader().load(os.path.expanduser(path))
         except (ValueError, RuntimeError) as error:
-            reason = str(error).strip().splitlines()
-            raise InputError(f"cannot read {path} as a mesh: {' '.join(reason)}") from None
+            reason = str(error).partition("\nHint:")[0].strip().rpartition("\n")[2]
+            raise InputError(f"cannot read {path} as a mesh: {reason}") from None
+        # coal drops COLLADA's unit together with its up axis. ROS tools drop only the axis.
+        if Path(path).suffix.lower() == ".dae" and (unit := _COLLADA_UNIT.search(content)):
+            factors = factors * positive(unit[1].decode("latin-1"), f"the unit of {path}")
         corners = map(model.tri_indices, range(model.num_tris))
         return cls(model.vertices() * factors, [(t[0], t[1], t[2]) for t in corners])
 
@@ -115,6 +121,8 @@ Shape: TypeAlias = Box | Sphere | Cylinder | Mesh
 
 
 def _length(value: Any, name: str) -> float:
+    if isinstance(value, bool):
+        raise InputError(f"{name} must be a number, but is {value}")
     length = positive(value, name)
     if length > MAX_LENGTH:
         raise InputError(f"{name} is {length:g} m, over the limit of {MAX_LENGTH:g} m")
