@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isnan
 from typing import Any, NamedTuple
 
 import coal
@@ -162,8 +161,6 @@ class Pairs:
 
 def _normal(result: Any) -> Any:
     """From the first shape to the second. coal gives none for two meshes."""
-    if not isnan(result.normal[0]):
-        return result.normal
-    if result.min_distance <= 0.0:
-        return np.zeros(3)
-    return (result.getNearestPoint2() - result.getNearestPoint1()) / result.min_distance
+    if result.min_distance > 1e-6:
+        return (result.getNearestPoint2() - result.getNearestPoint1()) / result.min_distance
+    return np.nan_to_num(result.normal)

@@ -36,13 +36,14 @@ def pendulum():
     )
 
 
-def tree_of_shapes(seed):
+def tree_of_shapes(seed, mesh=None):
     """Sliding, turning, fixed and mimic joints, and a shape on each link."""
     shapes = ['sphere radius=".04"', 'box size=".05 .08 .1"', 'cylinder radius=".03" length=".1"']
+    shapes += [f'mesh filename="{mesh}"'] if mesh else []
 
     def dress(match):
         origin = '<origin xyz="0.05 0.02 -0.03" rpy="0.3 0.5 1"/>'
-        shape = shapes[int(match[1]) % 3]
+        shape = shapes[int(match[1]) % len(shapes)]
         return f"{match[0]}<collision>{origin}<geometry><{shape}/></geometry></collision>"
 
     return Robot.from_urdf(re.sub(r'<link name="link(\d+)">', dress, random_urdf(seed)))
@@ -115,8 +116,10 @@ def test_verdicts_and_distances_agree_with_mujoco(name, margin):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_gradients_are_those_of_the_distances_on_trees_with_mimic_joints(seed):
-    robot, rng = tree_of_shapes(seed), np.random.default_rng(seed)
+def test_gradients_are_those_of_the_distances_on_trees_with_mimic_joints(seed, tmp_path):
+    wedge = tmp_path / "wedge.obj"
+    wedge.write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    robot, rng = tree_of_shapes(seed, wedge), np.random.default_rng(seed)
     scene = furnished(robot)
     scene.add("ceiling", PLATE, from_xyz_rpy([0, 0, 2.5]))
     assert not robot._tree.coupling.is_identity
