@@ -1,6 +1,6 @@
 """The inward spatial recursion for torque derivatives, on the outward one's Taylor terms.
 
-    M_i' = V_i ×* M_i - M_i V_i ×        W_i = (M_i V_i)' + the children's W        tau_i = S_i · W_i
+    M_i' = V_i ×* M_i - M_i V_i ×     W_i = (M_i V_i)' + the children's W     tau_i = S_i · W_i
 
 M is held as its ten free numbers: mass, first moment h and inertia I about the base's origin.
 """

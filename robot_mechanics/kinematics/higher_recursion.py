@@ -55,8 +55,8 @@ def derivative_rows(value: ArrayLike, columns: int, fewest: int, name: str) -> A
     shape = array.shape
     if not (1 < len(shape) < 4 and shape[-1] == columns and fewest <= shape[-2] <= MOST_ROWS):
         raise InputError(
-            f"{name} must have shape (rows, {columns}) or (N, rows, {columns}), with a row for each "
-            f"derivative and {fewest} to {MOST_ROWS} rows, but has shape {shape}"
+            f"{name} must have shape (rows, {columns}) or (N, rows, {columns}), with a row for "
+            f"each derivative and {fewest} to {MOST_ROWS} rows, but has shape {shape}"
         )
     return array
 

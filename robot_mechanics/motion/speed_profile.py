@@ -27,6 +27,7 @@ _SUPPORT = 4  # B-spline coefficients that reach into one interval
 _GAP = 1e-3  # duality gap to stop at, as a fraction of the duration
 _MAX_ITERATIONS = 150
 _TO_BOUNDARY = 0.98
+_PATIENCE = 10.0  # the least duality gap to aim for, over the gain that the last step promised
 
 
 @dataclass(frozen=True)
@@ -80,10 +81,12 @@ def fastest_profile(grid: Array, points: Array, constraints: Constraints) -> BSp
     x = at_points(coefficients)
     slack = constraints.slack(x)
     dual = (weights @ x[:, 0] ** -0.5) / slack.size / slack
-    centring = 0.5
+    centring, promised = 0.5, 0.0
     for _ in range(_MAX_ITERATIONS):
         duration, gap = weights @ x[:, 0] ** -0.5, np.vdot(slack, dual)
-        barrier = max(centring * gap, 0.5 * _GAP * duration) / slack.size
+        # While a step still promises much, a lower barrier would jam the iterate at a constraint.
+        barrier = max(centring * gap, min(_PATIENCE * promised, gap), 0.5 * _GAP * duration)
+        barrier /= slack.size
         gradient = constraints.gradient(x)
         stiffness, push = dual / slack, barrier / slack
         hessian = (gradient * stiffness[:, None]) @ gradient.swapaxes(1, 2)
@@ -95,7 +98,8 @@ def fastest_profile(grid: Array, points: Array, constraints: Constraints) -> BSp
         banded[0] *= 1.0 + 1e-13  # keeps rounding from breaking the Cholesky factorisation
         right = np.bincount(columns.ravel(), (basis.swapaxes(1, 2) @ descent).ravel(), size)
         step = solveh_banded(banded, right, lower=True, check_finite=False)
-        if gap < _GAP * duration and step @ right < 0.1 * _GAP * duration:
+        promised = step @ right
+        if gap < _GAP * duration and promised < 0.1 * _GAP * duration:
             break
         slack_step = (at_points(step)[:, None] @ gradient)[:, 0]
         dual_step = push - dual - stiffness * slack_step
