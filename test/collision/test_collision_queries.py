@@ -118,7 +118,9 @@ def test_verdicts_and_distances_agree_with_mujoco(name, margin):
 @pytest.mark.parametrize("seed", range(3))
 def test_gradients_are_those_of_the_distances_on_trees_with_mimic_joints(seed, tmp_path):
     wedge = tmp_path / "wedge.obj"
-    wedge.write_text("v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    wedge.write_text(
+        "v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nv 0 0 0.1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+    )
     robot, rng = tree_of_shapes(seed, wedge), np.random.default_rng(seed)
     scene = furnished(robot)
     scene.add("ceiling", PLATE, from_xyz_rpy([0, 0, 2.5]))
