@@ -15,6 +15,11 @@ from robot_mechanics.control.references import JointReference
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
 
+FEEDBACK_GAINS = (
+    Gain("kp", BANDWIDTH**2, "Acceleration per position error, 1/s^2"),
+    Gain("kd", 2.0 * BANDWIDTH, "Acceleration per velocity error, 1/s"),
+)
+
 
 class ComputedTorque(ControlLaw):
     """``tau = M(q) (a_d + kd e' + kp e) + C(q, v) v + G(q) + friction(v_d) + z``, e = q_d - q.
@@ -28,8 +33,7 @@ class ComputedTorque(ControlLaw):
 
     name = "computed_torque"
     gain_table = (
-        Gain("kp", BANDWIDTH**2, "Acceleration per position error, 1/s^2"),
-        Gain("kd", 2.0 * BANDWIDTH, "Acceleration per velocity error, 1/s"),
+        *FEEDBACK_GAINS,
         Gain("ki", 0.0, "Acceleration per integrated position error, 1/s^3; 0 is off"),
         Gain(
             "integral_limit",

@@ -8,12 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from robot_mechanics._checks import choice
 from robot_mechanics.control.computed_torque import ComputedTorque
+from robot_mechanics.control.gravity import GravityCompensation
+from robot_mechanics.control.impedance import CartesianImpedance
 from robot_mechanics.control.law import ControlLaw
+from robot_mechanics.control.operational_space import OperationalSpace
+from robot_mechanics.control.predictive import ModelPredictive
+from robot_mechanics.control.slotine_li import SlotineLi
 
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
 
-_CLASSES: tuple[type[ControlLaw], ...] = (ComputedTorque,)
+_CLASSES: tuple[type[ControlLaw], ...] = (
+    ComputedTorque,
+    SlotineLi,
+    OperationalSpace,
+    CartesianImpedance,
+    GravityCompensation,
+    ModelPredictive,
+)
 LAWS: Mapping[str, type[ControlLaw]] = MappingProxyType({law.name: law for law in _CLASSES})
 
 

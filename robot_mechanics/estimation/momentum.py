@@ -19,12 +19,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from robot_mechanics._checks import Array, positive, vector
 from robot_mechanics._spatial import (
-    IDENTITY,
-    ZERO,
     Mat,
     Vec,
     add,
-    compose,
     cross,
     dot,
     inline,
@@ -32,17 +29,20 @@ from robot_mechanics._spatial import (
     mat,
     rotate,
     scale,
-    sincos,
-    turn_z,
     unrotate,
     vec,
-    z_axis,
+)
+from robot_mechanics.control.kernels.screws import (
+    ORIGIN,
+    ROWS,
+    SCREW,
+    SCREW_RATE,
+    TWIST,
+    find_motion,
+    frame_on,
 )
 from robot_mechanics.model import Robot
 
-# The rows of a body's motion: its rotation, its origin, then the linear and angular part of its
-# twist, its joint's screw and that screw's rate.
-_ORIGIN, _TWIST, _SCREW, _SCREW_RATE, _ROWS = 3, 4, 6, 8, 10
 PAYLOAD_PARAMETERS = 10
 
 
@@ -58,7 +58,7 @@ class MomentumBalance:
         robot._tree.require_inertias()
         self._robot, self._gravity = robot, robot.gravity
         self._body, self._placement = robot._frame(None)[:2] if payload else (-1, np.eye(4))
-        self._motion = np.empty((len(robot._tree.bodies), _ROWS, 3))
+        self._motion = np.empty((len(robot._tree.bodies), ROWS, 3))
         self.torques = np.zeros((1 + PAYLOAD_PARAMETERS * payload, robot.dof))
         self.last: tuple[Array, Array] | None = None
 
@@ -84,40 +84,6 @@ class MomentumBalance:
 
 
 @inline
-def _store(row: Array, value: Vec) -> None:
-    row[0], row[1], row[2] = value
-
-
-@inline
-def _find_motion(bodies: NDArray[Any], q: Array, v: Array, motion: Array) -> None:
-    for i in range(len(bodies)):
-        body, own = bodies[i], motion[i]
-        R, origin, linear, angular = IDENTITY, ZERO, ZERO, ZERO
-        if body.parent >= 0:
-            parent = motion[body.parent]
-            R, origin = mat(parent), vec(parent[_ORIGIN])
-            linear, angular = vec(parent[_TWIST]), vec(parent[_TWIST + 1])
-        origin = add(origin, rotate(R, vec(body.translation)))
-        R = compose(R, mat(body.rotation))
-        position = body.multiplier * q[body.coordinate] + body.offset
-        rate, axis = body.multiplier * v[body.coordinate], z_axis(R)
-        if body.prismatic:
-            origin, sweep, turn = add(origin, scale(position, axis)), axis, ZERO
-        else:
-            sine, cosine = sincos(position)
-            R, sweep, turn = turn_z(R, sine, cosine), cross(origin, axis), axis
-        for row in range(3):
-            _store(own[row], R[row])
-        _store(own[_ORIGIN], origin)
-        _store(own[_TWIST], add(linear, scale(rate, sweep)))
-        _store(own[_TWIST + 1], add(angular, scale(rate, turn)))
-        _store(own[_SCREW], sweep)
-        _store(own[_SCREW + 1], turn)
-        _store(own[_SCREW_RATE], add(cross(angular, sweep), cross(linear, turn)))
-        _store(own[_SCREW_RATE + 1], cross(angular, turn))
-
-
-@inline
 def _add_body(
     bodies: NDArray[Any],
     motion: Array,
@@ -131,17 +97,17 @@ def _add_body(
 ) -> None:
     """Add weight p - ∂L/∂q / 2 for an inertia given in the frame (R, origin) on body ``i``."""
     mass, moment, inertia = inertial[0], rotate(R, inertial[1]), inertial[2]
-    angular = vec(motion[i, _TWIST + 1])
-    velocity = add(vec(motion[i, _TWIST]), cross(angular, origin))
+    angular = vec(motion[i, TWIST + 1])
+    velocity = add(vec(motion[i, TWIST]), cross(angular, origin))
     linear_momentum = add(scale(mass, velocity), cross(angular, moment))
     spin = add(rotate(R, rotate(inertia, unrotate(R, angular))), cross(moment, velocity))
     angular_momentum = add(spin, cross(origin, linear_momentum))
     force, torque = scale(mass, gravity), cross(add(moment, scale(mass, origin)), gravity)
     while i >= 0:
-        sweep, turn = vec(motion[i, _SCREW]), vec(motion[i, _SCREW + 1])
+        sweep, turn = vec(motion[i, SCREW]), vec(motion[i, SCREW + 1])
         momentum = dot(sweep, linear_momentum) + dot(turn, angular_momentum)
-        slope = dot(sweep, force) + dot(vec(motion[i, _SCREW_RATE]), linear_momentum)
-        slope += dot(turn, torque) + dot(vec(motion[i, _SCREW_RATE + 1]), angular_momentum)
+        slope = dot(sweep, force) + dot(vec(motion[i, SCREW_RATE]), linear_momentum)
+        slope += dot(turn, torque) + dot(vec(motion[i, SCREW_RATE + 1]), angular_momentum)
         out[bodies[i].coordinate] += bodies[i].multiplier * (weight * momentum - 0.5 * slope)
         i = bodies[i].parent
 
@@ -171,16 +137,14 @@ def _mean_torques(
     """Δp / dt - mean ∂L/∂q, for the robot and for each unit payload on the body ``carrier``."""
     out[:] = 0.0
     for q, v, weight in ((q_before, v_before, -1.0 / dt), (q_after, v_after, 1.0 / dt)):
-        _find_motion(bodies, q, v, motion)
+        find_motion(bodies, q, v, motion)
         for i in range(len(bodies)):
-            body, R, origin = bodies[i], mat(motion[i]), vec(motion[i, _ORIGIN])
+            body, R, origin = bodies[i], mat(motion[i]), vec(motion[i, ORIGIN])
             inertial = body.mass, vec(body.first_moment), mat(body.inertia)
             _add_body(bodies, motion, i, R, origin, inertial, vec(gravity), weight, out[0])
             out[0, body.coordinate] += weight * body.armature * v[body.coordinate]
         if carrier >= 0:
-            R = mat(motion[carrier])
-            origin = add(vec(motion[carrier, _ORIGIN]), rotate(R, vec(placement[:, 3])))
-            R = compose(R, mat(placement))
+            R, origin = frame_on(motion, carrier, placement)
             for k in range(PAYLOAD_PARAMETERS):
                 unit, row = _unit_payload(k), out[1 + k]
                 _add_body(bodies, motion, carrier, R, origin, unit, vec(gravity), weight, row)

@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, positive
 from robot_mechanics._spatial import kernel
+from robot_mechanics.control.kernels.adaptation import TENSOR
+from robot_mechanics.control.parameters import to_parameters, unit_inertia
 from robot_mechanics.estimation.momentum import PAYLOAD_PARAMETERS, MomentumBalance
 from robot_mechanics.model import Robot
-from robot_mechanics.model.description import Inertial
 
-# Where each entry of the inertia tensor stands among the ten parameters.
-_TENSOR = np.array([[4, 5, 7], [5, 6, 8], [7, 8, 9]])
 # Before any data: how far the mass (kg) may be from the model's, and how large a payload is (m).
 _MASS_DEVIATION, _SIZE = 100.0, 0.1
 # No centre of mass is reported farther from the tip than this (m).
@@ -102,7 +101,7 @@ class PayloadEstimator:
     def _read_model(self) -> None:
         self._told = told = self._robot._payload
         at_tip = told is not None and told[0] == self._robot.tip
-        self._modelled = _parameters(told[1]) if told and at_tip else np.zeros(PAYLOAD_PARAMETERS)
+        self._modelled = to_parameters(told[1]) if told and at_tip else np.zeros(PAYLOAD_PARAMETERS)
 
     def _fit(self, products: Array, variances: Array, mass: float) -> tuple[Array, Array]:
         """π and its covariance, for a payload of roughly that mass."""
@@ -139,33 +138,21 @@ def _accumulate(
                 products[joint, j, k] = kept * products[joint, j, k] + weight * z[j] * z[k] + 1e-100
 
 
-def _shift(com: Array) -> Array:
-    """The inertia of a unit mass at ``com`` about the origin."""
-    return com @ com * np.eye(3) - np.outer(com, com)
-
-
-def _parameters(payload: Inertial) -> Array:
-    parameters = np.empty(PAYLOAD_PARAMETERS)
-    parameters[0], parameters[1:4] = payload.mass, payload.mass * payload.com
-    parameters[_TENSOR] = payload.inertia + payload.mass * _shift(payload.com)
-    return parameters
-
-
 def _physical(parameters: Array, covariance: Array) -> PayloadEstimate:
     """The nearest possible body, with deviations propagated to first order."""
     mass, moment = max(float(parameters[0]), 0.0), parameters[1:4]
     mass_std = math.sqrt(covariance[0, 0])
     divisor = max(mass, mass_std, math.sqrt(moment @ moment) / _REACH)
     com = moment / divisor if mass else np.zeros(3)
-    identity, shift = np.eye(3), _shift(com)
-    inertia = parameters[_TENSOR] - mass * shift
+    identity, shift = np.eye(3), unit_inertia(com)
+    inertia = parameters[TENSOR] - mass * shift
     # A body is possible exactly when its second moment of mass has no negative eigenvalue.
     spread, axes = np.linalg.eigh(0.5 * inertia.trace() * identity - inertia)
     spread = np.clip(spread, 0.0, mass * _REACH**2)
     inertia = (axes * (spread.sum() - spread)) @ axes.T
 
     slopes = np.zeros((4, 3, PAYLOAD_PARAMETERS))  # of the inertia's rows, then of the centre
-    slopes[:3] = np.eye(PAYLOAD_PARAMETERS)[_TENSOR]
+    slopes[:3] = np.eye(PAYLOAD_PARAMETERS)[TENSOR]
     slopes[:3, :, 0] = shift
     crossed = com[:, None, None] * identity
     slopes[:3, :, 1:4] = crossed + crossed.swapaxes(0, 1) - 2.0 * identity[:, :, None] * com

@@ -1,0 +1,31 @@
+"""Gravity compensation, for guiding the arm by hand."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from robot_mechanics._checks import Array
+from robot_mechanics.control.gains import Gain
+from robot_mechanics.control.law import FRICTION_COMPENSATION, TORQUE_LIMIT, ControlLaw
+from robot_mechanics.control.references import JointReference
+
+
+class GravityCompensation(ControlLaw):
+    """``tau = G(q) + C(q, v) v - M(q) damping v + friction(v)``. The reference is ignored.
+
+    It assumes correct masses: an untold payload sinks. Left alone, each joint's speed dies away at
+    the rate ``damping``. Friction is cancelled from the measured velocity, where too much would
+    drive the arm, so by default only half of it is.
+    """
+
+    name = "gravity_compensation"
+    compliant = True
+    follows_reference = False
+    gain_table = (
+        Gain("damping", 3.0, "Deceleration per velocity, 1/s"),
+        TORQUE_LIMIT,
+        replace(FRICTION_COMPENSATION, default=0.5),
+    )
+
+    def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
+        return self.robot.inverse_dynamics(q, v, -self._gains["damping"] * v) + self._friction(v)

@@ -1,0 +1,44 @@
+"""Cartesian impedance."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robot_mechanics._checks import Array
+from robot_mechanics.control.gains import Gain
+from robot_mechanics.control.law import BANDWIDTH
+from robot_mechanics.control.task_space import TASK_SPACE_GAINS, TaskSpaceLaw
+
+if TYPE_CHECKING:
+    from robot_mechanics.model.robot import Robot
+
+
+def _default_stiffness(robot: Robot) -> Array:
+    """What makes the tool's lightest direction swing at the bandwidth, or turn at twice that."""
+    J = robot.jacobian(robot.home)
+    mobility = J @ robot._solve_mass(robot.home, J.T)
+    lightest = [np.linalg.eigvalsh(block)[-1] for block in (mobility[:3, :3], mobility[3:, 3:])]
+    # A tool that cannot shift, or cannot turn, needs no spring for that.
+    inertia = np.array([1.0 / x if x > 1e-9 else 0.0 for x in lightest])
+    return np.repeat(inertia * (BANDWIDTH**2, (2.0 * BANDWIDTH) ** 2), 3)
+
+
+class CartesianImpedance(TaskSpaceLaw):
+    """``tau = Jᵀ (K e + D e' + w) + M (a0 + J̄ (x''_d - J' v - J a0)) + C v + G + friction``.
+
+    The tool behaves as a spring with the arm's own inertia, ``Λ e'' + D e' + K e = -w - F`` under
+    the external wrench F, so a steady force moves it by F / K. D is recomputed at each step to
+    give every mode ``damping_ratio``. J̄ and a0 are those of :class:`OperationalSpace`.
+
+    It assumes rigid joints and a correct model, and needs no force sensor.
+    """
+
+    name = "cartesian_impedance"
+    compliant = True
+    gain_table = (
+        Gain("stiffness", _default_stiffness, "In base axes: N/m, then Nm/rad", size=6),
+        Gain("damping_ratio", 1.0, "Of every mode; 1 is critical", size=1, maximum=10.0),
+        *TASK_SPACE_GAINS,
+    )

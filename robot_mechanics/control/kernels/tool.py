@@ -1,0 +1,181 @@
+"""The tool's motion, and the joint motion and wrench that the task-space laws ask for."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robot_mechanics._checks import Array
+from robot_mechanics._spatial import ZERO, add, compose, cross, kernel, mat, transpose
+from robot_mechanics.control.kernels.matrices import (
+    add_scaled,
+    cholesky,
+    decompose,
+    inner,
+    solve_lower,
+    solve_upper,
+)
+from robot_mechanics.control.kernels.screws import (
+    ROWS,
+    SCREW,
+    SCREW_RATE,
+    at_point,
+    find_motion,
+    frame_on,
+    plus,
+    spatial,
+)
+from robot_mechanics.ik.kernels.algebra import rotation_vector
+
+# A direction in which the scaled Jacobian's gain is below this does not exist.
+_NO_GAIN = 1e-7
+# A mode of the spring that is slower than this (rad/s) is damped less than in proportion.
+_SLOWEST_MODE = 0.1
+
+
+@kernel
+def tool_motion(
+    bodies: NDArray[Any], carrier: int, placement: Array, q: Array, v: Array, a: Array
+) -> tuple[Array, Array, Array]:
+    """The pose (3x4), the Jacobian, and the rows J v and J a + J̇ v."""
+    motion = np.empty((len(bodies), ROWS, 3))
+    find_motion(bodies, q, v, motion)
+    R, origin = frame_on(motion, carrier, placement)
+    pose, J, rates = np.empty((3, 4)), np.zeros((6, len(q))), np.empty((2, 6))
+    twist = acceleration = ZERO, ZERO
+    i = carrier
+    while i >= 0:
+        joint, ratio, screw = bodies[i].coordinate, bodies[i].multiplier, spatial(motion, i, SCREW)
+        column = (*at_point(screw, origin), *screw[1])
+        for row in range(6):
+            J[row, joint] += ratio * column[row]
+        twist = plus(twist, ratio * v[joint], screw)
+        acceleration = plus(acceleration, ratio * a[joint], screw)
+        acceleration = plus(acceleration, ratio * v[joint], spatial(motion, i, SCREW_RATE))
+        i = bodies[i].parent
+    velocity = at_point(twist, origin)
+    linear = add(at_point(acceleration, origin), cross(twist[1], velocity))
+    for row in range(3):
+        pose[row, 0], pose[row, 1], pose[row, 2] = R[row]
+        pose[row, 3] = origin[row]
+        rates[0, row], rates[0, 3 + row] = velocity[row], twist[1][row]
+        rates[1, row], rates[1, 3 + row] = linear[row], acceleration[1][row]
+    return pose, J, rates
+
+
+@kernel
+def pose_error(target: Array, pose: Array) -> Array:
+    """The shift and the rotation vector from ``pose`` to ``target``, in the base's axes."""
+    error = np.empty(6)
+    turn, _ = rotation_vector(compose(mat(target), transpose(mat(pose))))
+    for row in range(3):
+        error[row], error[3 + row] = target[row, 3] - pose[row, 3], turn[row]
+    return error
+
+
+@kernel
+def singular_directions(J: Array, reach: float) -> tuple[Array, Array, Array]:
+    """Uᵀ W, Σ and Σ Vᵀ of W J = U Σ Vᵀ, where W divides the linear rows by ``reach``."""
+    directions = J.copy()
+    for row in range(3):
+        for joint in range(J.shape[1]):
+            directions[row, joint] /= reach
+    Ut, gains = decompose(directions)
+    for row in range(6):
+        for column in range(3):
+            Ut[row, column] /= reach
+    return Ut, gains, directions
+
+
+@kernel
+def resolve(J: Array, L: Array, reach: float, damp_below: float, tool: Array, out: Array) -> None:
+    """Add J̄ (tool[k] - J out[k]) to each row of ``out``, where M = L Lᵀ.
+
+    J̄ is the dynamically consistent inverse, save that a gain σ of the scaled Jacobian below
+    ``damp_below`` is inverted to σ / damp_below², not to 1 / σ.
+    """
+    Ut, gains, directions = singular_directions(J, reach)
+    # In the coordinates Lᵀ q the inertia is 1, so the least change is found by Gram-Schmidt.
+    change, amounts = np.zeros(out.shape), np.empty(len(out))
+    for i in range(6):
+        axis = directions[i]
+        if gains[i] < _NO_GAIN:
+            axis[:] = 0.0
+            continue
+        share = min(gains[i] / damp_below, 1.0) ** 2
+        for k in range(len(out)):
+            amounts[k] = share * (inner(Ut[i], tool[k]) - inner(axis, out[k]))
+        solve_lower(L, axis)
+        for k in range(len(out)):
+            amounts[k] -= inner(axis, change[k])
+        for j in range(i):
+            add_scaled(axis, -inner(axis, directions[j]), directions[j])
+        length = math.sqrt(inner(axis, axis))
+        for joint in range(len(axis)):
+            axis[joint] /= length
+        for k in range(len(out)):
+            add_scaled(change[k], amounts[k] / length, axis)
+    for k in range(len(out)):
+        solve_upper(L, change[k])
+        add_scaled(out[k], 1.0, change[k])
+
+
+@kernel
+def spring_wrench(J: Array, L: Array, K: Array, ratio: float, error: Array, rate: Array) -> Array:
+    """K error + D rate, with the D that gives each mode of the spring that damping ratio."""
+    modes, wrench = np.empty(J.shape), np.empty(6)
+    for row in range(6):
+        wrench[row] = K[row] * error[row]
+        for joint in range(J.shape[1]):
+            modes[row, joint] = math.sqrt(K[row]) * J[row, joint]
+        solve_lower(L, modes[row])
+    shapes, frequencies = decompose(modes)
+    for i in range(6):
+        for row in range(6):
+            shapes[i, row] *= math.sqrt(K[row])
+        damping = 2.0 * ratio / max(frequencies[i], _SLOWEST_MODE)
+        add_scaled(wrench, damping * inner(shapes[i], rate), shapes[i])
+    return wrench
+
+
+@kernel
+def task_terms(
+    bodies: NDArray[Any],
+    carrier: int,
+    placement: Array,
+    reach: float,
+    damp_below: float,
+    damping_ratio: float,
+    tool_gains: Array,
+    posture_gains: Array,
+    M: Array,
+    q: Array,
+    v: Array,
+    target: Array,
+    target_rates: Array,
+    posture: Array,
+    wrench: Array,
+) -> tuple[Array, Array, Array]:
+    """The joint velocity and acceleration to go for, and the torque of the wrench and spring.
+
+    The rows of ``tool_gains`` are kp, kd and the stiffness; those of ``posture_gains`` kp and kd.
+    """
+    dof, L = len(q), cholesky(M)
+    pose, J, rates = tool_motion(bodies, carrier, placement, q, v, np.zeros(dof))
+    error, rate, tool = pose_error(target, pose), np.empty(6), target_rates.copy()
+    for row in range(6):
+        rate[row] = tool[0, row] - rates[0, row]
+        tool[1, row] += tool_gains[0, row] * error[row] + tool_gains[1, row] * rate[row]
+        tool[1, row] -= rates[1, row]
+    joints = posture[1:].copy()
+    for j in range(dof):
+        joints[1, j] += posture_gains[0, j] * (posture[0, j] - q[j])
+        joints[1, j] += posture_gains[1, j] * (posture[1, j] - v[j])
+    resolve(J, L, reach, damp_below, tool, joints)
+    spring, torque = np.zeros(6), np.zeros(dof)
+    if inner(tool_gains[2], tool_gains[2]) > 0.0:
+        spring = spring_wrench(J, L, tool_gains[2], damping_ratio, error, rate)
+    for row in range(6):
+        add_scaled(torque, wrench[row] + spring[row], J[row])
+    return joints[0], joints[1], torque

@@ -1,0 +1,97 @@
+"""What the laws that act at the tool have in common."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robot_mechanics._checks import Array, pose, vector
+from robot_mechanics.control.gains import Gain
+from robot_mechanics.control.kernels.tool import task_terms, tool_motion
+from robot_mechanics.control.law import COMMON_GAINS, ControlLaw
+from robot_mechanics.control.references import JointReference, ToolReference
+
+if TYPE_CHECKING:
+    from robot_mechanics.model.robot import Robot
+
+TASK_SPACE_GAINS = (
+    Gain("posture_kp", 100.0, "Null-space acceleration per posture error, 1/s^2"),
+    Gain("posture_kd", 20.0, "Null-space acceleration per velocity error, 1/s"),
+    Gain(
+        "damp_below",
+        0.05,
+        "Singular value of the scaled Jacobian below which its inverse is damped",
+        size=1,
+        minimum=1e-4,
+        maximum=1.0,
+    ),
+    *COMMON_GAINS,
+)
+
+
+def reach(robot: Robot) -> float:
+    """The length of the chain (m), which makes linear and angular motion comparable."""
+    tree = robot._tree
+    tip = robot._frame(None) if robot.tips else None
+    chain = tree.chain(tip.body if tip else len(tree.bodies) - 1)
+    offsets = [*tree.bodies["translation"][chain[1:]], tip.placement[:3, 3] if tip else np.zeros(3)]
+    return float(np.linalg.norm(offsets, axis=1).sum()) or 1.0
+
+
+def tool_chain(robot: Robot) -> tuple[Any, int, Array]:
+    """The first arguments of the kernels that need the tool's motion."""
+    carrier, placement, _ = robot._frame(None)
+    return robot._tree.bodies, carrier, np.ascontiguousarray(placement)
+
+
+class TaskSpaceLaw(ControlLaw):
+    """Follows a ToolReference. A JointReference gives both the tool's motion and the posture."""
+
+    accepts_wrench = True
+
+    def __init__(self, robot: Robot, **gains: Any) -> None:
+        self._chain, self._reach = tool_chain(robot), reach(robot)
+        robot._solve_mass(robot.home, robot.home)  # refuses a singular mass matrix
+        super().__init__(robot, **gains)
+        self._gains_changed()
+        self._warm_up()
+
+    def _gains_changed(self) -> None:
+        gains, off = self._gains, np.zeros(6)
+        self._settings = (
+            self._reach,
+            gains["damp_below"],
+            gains.get("damping_ratio", 0.0),
+            np.array([gains.get(name, off) for name in ("kp", "kd", "stiffness")]),
+            np.array([gains["posture_kp"], gains["posture_kd"]]),
+        )
+
+    def _checked(self, reference: Any) -> Any:
+        if not isinstance(reference, ToolReference):
+            return super()._checked(reference)
+        twist, acceleration, posture = reference.twist, reference.acceleration, reference.posture
+        return ToolReference(
+            pose(reference.pose, "reference.pose"),
+            np.zeros(6) if twist is None else vector(twist, 6, "reference.twist"),
+            np.zeros(6)
+            if acceleration is None
+            else vector(acceleration, 6, "reference.acceleration"),
+            None if posture is None else super()._checked(posture),
+        )
+
+    def _torque(
+        self, q: Array, v: Array, reference: JointReference | ToolReference, dt: float
+    ) -> Array:
+        if isinstance(reference, ToolReference):
+            target, rates = reference.pose, np.array([reference.twist, reference.acceleration])
+            posture = reference.posture or JointReference.hold(q)
+        else:
+            target, _, rates = tool_motion(*self._chain, reference.q, reference.v, reference.a)
+            posture = reference
+        rows = np.array([posture.q, posture.v, posture.a])
+        state = np.ascontiguousarray(self.robot.mass_matrix(q)), q, v
+        v_wanted, a, torque = task_terms(
+            *self._chain, *self._settings, *state, target, rates, rows, self._wrench
+        )
+        return self.robot.inverse_dynamics(q, v, a) + self._friction(v_wanted) + torque
