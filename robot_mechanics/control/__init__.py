@@ -1,6 +1,7 @@
 """Control laws. Each turns a state and a reference into torques with the same ``step``."""
 
 from robot_mechanics.control.computed_torque import ComputedTorque
+from robot_mechanics.control.flatness import Flatness
 from robot_mechanics.control.gains import Gain
 from robot_mechanics.control.gravity import GravityCompensation
 from robot_mechanics.control.impedance import CartesianImpedance
@@ -17,6 +18,7 @@ __all__ = [
     "CartesianImpedance",
     "ComputedTorque",
     "ControlLaw",
+    "Flatness",
     "Gain",
     "GravityCompensation",
     "JointReference",

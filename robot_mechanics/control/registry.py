@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from robot_mechanics._checks import choice
 from robot_mechanics.control.computed_torque import ComputedTorque
+from robot_mechanics.control.flatness import Flatness
 from robot_mechanics.control.gravity import GravityCompensation
 from robot_mechanics.control.impedance import CartesianImpedance
 from robot_mechanics.control.law import ControlLaw
@@ -25,6 +26,7 @@ _CLASSES: tuple[type[ControlLaw], ...] = (
     CartesianImpedance,
     GravityCompensation,
     ModelPredictive,
+    Flatness,
 )
 LAWS: Mapping[str, type[ControlLaw]] = MappingProxyType({law.name: law for law in _CLASSES})
 

@@ -16,6 +16,7 @@ from robot_mechanics.ros.bringup import ENGINES
 from robot_mechanics.ros.parameters import Parameter, Settings
 from robot_mechanics.simulation import (
     BuiltinPlant,
+    ElasticPlant,
     GazeboPlant,
     Plane,
     Plant,
@@ -91,8 +92,6 @@ def make_plant(robot: Robot, settings: Settings) -> Plant:
         for name in ("stiffness", "damping", "backlash", "motor_inertia")
         if any(settings[f"elastic.{name}"])
     }
-    from robot_mechanics.simulation.elastic import ElasticPlant
-
     return ElasticPlant(*arguments, **springs, **drives)
 
 

@@ -2,12 +2,14 @@
 
 from robot_mechanics.simulation.builtin import BuiltinPlant
 from robot_mechanics.simulation.closed_loop import SimulationLog, simulate
+from robot_mechanics.simulation.elastic import ElasticPlant
 from robot_mechanics.simulation.gazebo import GazeboPlant
 from robot_mechanics.simulation.plant import Plane, Plant, SimulationError
 from robot_mechanics.simulation.sensors import Sensors
 
 __all__ = [
     "BuiltinPlant",
+    "ElasticPlant",
     "GazeboPlant",
     "Plane",
     "Plant",

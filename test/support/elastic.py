@@ -7,11 +7,9 @@ import yaml
 
 from robot_mechanics import Robot
 from robot_mechanics._files import resource
-from robot_mechanics.control import ComputedTorque
-from robot_mechanics.control.flatness import Flatness
+from robot_mechanics.control import ComputedTorque, Flatness
 from robot_mechanics.motion import through_waypoints
-from robot_mechanics.simulation import simulate
-from robot_mechanics.simulation.elastic import ElasticPlant
+from robot_mechanics.simulation import ElasticPlant, simulate
 
 PANDA = Robot.bundled("panda")
 CONFIG = yaml.safe_load(resource("config/elastic.yaml").read_text())
