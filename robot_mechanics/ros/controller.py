@@ -5,8 +5,9 @@ import threading
 import time
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from std_msgs.msg import Empty
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from robot_mechanics.errors import InputError
@@ -21,7 +22,9 @@ from robot_mechanics.ros.controller_parameters import (
     read_options,
 )
 from robot_mechanics.ros.controller_reports import Diagnostics, Reporter
+from robot_mechanics.ros.controller_streams import StreamInputs
 from robot_mechanics.ros.node import RobotNode, run_node
+from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.follower import Mode
 
@@ -46,6 +49,8 @@ class ControllerNode(RobotNode):
 
         self._link = ArmLink(self, self._controller.states, self.robot.dof)
         self._goals = TrajectoryServer(self, self._controller, self._lock)
+        self._inputs = StreamInputs(self, self._controller, self._lock)
+        self._takeovers = PolledTopic(self, Float64MultiArray, TAKEOVER_TOPIC, qos.RELIABLE)
         self._reporter = Reporter(self, self._controller)
         self._diagnostics = Diagnostics(self)
         self._rivals: list[str] = []
@@ -54,7 +59,6 @@ class ControllerNode(RobotNode):
         self._news = self.create_guard_condition(self._report_news)
         self.create_service(Trigger, "~/stop", self._stop)
         self.create_service(Trigger, "~/reset", self._reset)
-        self.create_subscription(Empty, TAKEOVER_TOPIC, self._yield_to_guard, qos.RELIABLE)
         self.create_wall_timer(1.0, self._check_health)
 
     def control(self, stop: threading.Event) -> None:
@@ -91,6 +95,8 @@ class ControllerNode(RobotNode):
         now = self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else time.monotonic()
         with self._lock:
             link.assemble(messages)
+            for takeover in self._takeovers.take():
+                controller.yield_to_guard(np.array(takeover.data))
             command = controller.update(now)
             if command is not None:
                 link.send(command)
@@ -116,7 +122,7 @@ class ControllerNode(RobotNode):
         """Check everything, and build what is slow to build, before the loop is touched."""
         controller = self._controller
         gains = read_gains(changes)
-        controller.laws.check(gains)
+        controller.check_gains(gains)
         options = read_options({**self._option_values(), **changes})
         bounds = controller.prepare(options)
         law = controller.laws.get(changes.get("law", self.settings["law"]))
@@ -143,12 +149,14 @@ class ControllerNode(RobotNode):
             response.success = True
         return response
 
-    def _yield_to_guard(self, _: Empty) -> None:
-        with self._lock:
-            self._controller.yield_to_guard()
-
     def _warnings(self) -> list[str]:
-        return [*self._rivals]
+        controller = self._controller
+        return [
+            *self._rivals,
+            *controller.drive.warnings,
+            *controller.streams.warnings,
+            *self._inputs.warnings,
+        ]
 
     def _report_news(self) -> None:
         self._goals.report_ended()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
-from robot_mechanics.control import LAWS, Gain
+from robot_mechanics.control import LAWS, Gain, Servo
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros.parameters import Parameter
 from robot_mechanics.runtime.options import Options
@@ -70,10 +70,10 @@ def read_options(values: Mapping[str, Any]) -> Options:
 
 def gain_parameters() -> Iterator[Parameter]:
     """``<law>.<gain>`` for every law, and ``servo.<gain>``."""
-    for name, owner in LAWS.items():
+    for owner in (*LAWS.values(), Servo):
         for gain in owner.gain_table:
             if gain.name != "torque_limit":  # the controller has one for all laws
-                yield _gain_parameter(f"{name}.{gain.name}", gain)
+                yield _gain_parameter(f"{owner.name}.{gain.name}", gain)
 
 
 def read_gains(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:

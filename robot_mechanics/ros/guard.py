@@ -7,10 +7,16 @@ from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from robot_mechanics_interfaces.msg import ControllerState
-from std_msgs.msg import Empty, Float64MultiArray
+from std_msgs.msg import Float64MultiArray
 
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import COMMAND_TOPIC, TAKEOVER_TOPIC, ArmLink, spin_beside
+from robot_mechanics.ros.controller_link import (
+    COMMAND_TOPIC,
+    TAKEOVER_TOPIC,
+    ArmLink,
+    doubles,
+    spin_beside,
+)
 from robot_mechanics.ros.controller_parameters import DRIVE_PARAMETERS, read_options
 from robot_mechanics.ros.controller_reports import Diagnostics
 from robot_mechanics.ros.node import RobotNode, run_node
@@ -38,7 +44,7 @@ class GuardNode(RobotNode):
         )
         self._link = ArmLink(self, self._guard.states, self.robot.dof)
         self._commands = PolledTopic(self, Float64MultiArray, COMMAND_TOPIC)
-        self._takeovers = self.create_publisher(Empty, TAKEOVER_TOPIC, qos.RELIABLE)
+        self._takeovers = self.create_publisher(Float64MultiArray, TAKEOVER_TOPIC, qos.RELIABLE)
         self._states = self.create_publisher(ControllerState, "~/state", qos.RELIABLE)
         self._diagnostics = Diagnostics(self)
         self._news = self.create_guard_condition(self._report)
@@ -57,8 +63,7 @@ class GuardNode(RobotNode):
             command = guard.update(now)
             if command is not None:
                 link.send(command, LABEL)
-                if before is GuardMode.WATCHING:
-                    self._takeovers.publish(Empty())
+                self._takeovers.publish(Float64MultiArray(data=doubles(command)))
             if guard.mode is not before:
                 self._news.trigger()
 
@@ -69,7 +74,7 @@ class GuardNode(RobotNode):
             level, reason = DiagnosticStatus.WARN, f"no command yet on {self._commands.name}"
         elif mode is not GuardMode.WATCHING:
             level, fault = DiagnosticStatus.ERROR, "controller_silent"
-            reason = f"no valid command on {self._commands.name} for {self.settings['timeout']:g} s"
+            reason = f"valid commands on {self._commands.name} have ceased"
         state = ControllerState(mode=mode.value, fault=fault, reason=reason)
         state.header.stamp = self._link.stamp
         self._states.publish(state)

@@ -8,6 +8,7 @@ import numpy as np
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.control import ControlLaw, JointReference
+from robot_mechanics.control.gains import Tunable
 from robot_mechanics.errors import InputError, RobotMechanicsError
 from robot_mechanics.runtime.drive import Drive, commanded_model
 from robot_mechanics.runtime.follower import Follower, Goal, Mode
@@ -18,12 +19,13 @@ from robot_mechanics.runtime.options import Bounds, Options, wrapping_joints
 from robot_mechanics.runtime.references import rows_at
 from robot_mechanics.runtime.safety import Fault, Phase, Safety
 from robot_mechanics.runtime.states import ArmStates, State
+from robot_mechanics.runtime.streams import Streams
 
 
 class Controller:
     """Feed ``states``, publish what :meth:`update` returns, then call :meth:`observe`.
 
-    One caller at a time, except for the ``prepare`` methods, ``laws.get`` and ``laws.check``.
+    One caller at a time, except for the ``prepare`` methods, ``laws.get`` and ``check_gains``.
     """
 
     def __init__(self, robot: Robot, options: Options) -> None:
@@ -31,17 +33,18 @@ class Controller:
         self.options = options
         self.model = commanded_model(robot, options)
         self._bounds = bounds = Bounds(robot, options)
-        wrapping = wrapping_joints(robot)
-        self.states = ArmStates(self.joint_names, wrapping)
-        self.follower = Follower(self.joint_names, wrapping, bounds)
+        self.states = ArmStates(self.joint_names, wrapping_joints(robot))
+        self.follower = Follower(self.model, bounds)
         self.safety = Safety(self.joint_names, bounds, options)
         self.drive = Drive(robot, bounds, options)
         self.laws = Laws(self.model)
+        self.streams = Streams(self.model, self.follower, self.laws)
         self.observers = Observers(self.model)
         self.state: State | None = None  # the latest measured
         self._acted: Array | None = None  # the torque up to that state, until it is observed
         self.blind = False  # commanding without states
         self._commanded_at = 0.0
+        self._guards_command: Array | None = None
         self._unusable = ""
         self.configure(options, self.prepare(options))
         self._compile()
@@ -77,6 +80,7 @@ class Controller:
 
         before, self.state, self._acted = self.state, state, self.drive.torque
         self.follower.advance(state.dt)
+        self.streams.advance(state.dt)
         self._inspect(state, before)
         self.follower.judge(state.q, state.v)
         if not self.laws.active.follows_reference:
@@ -122,8 +126,10 @@ class Controller:
         elif self._trip(Fault.STOP_REQUESTED, reason):
             self.follower.slow_down()
 
-    def yield_to_guard(self) -> None:
-        self._fault(Fault.GUARD_TOOK_OVER, "the guard took over, as commands had ceased")
+    def yield_to_guard(self, command: Array) -> None:
+        """Stop at the next state, and go on from the guard's last ``command``."""
+        if command.shape == self.drive.command.shape and np.isfinite(command).all():
+            self._guards_command = command
 
     def reset(self) -> None:
         """Leave the stopped state, or raise InputError with what prevents that."""
@@ -157,10 +163,18 @@ class Controller:
         self.observers.configure(bounds, options)
         self.laws.active.set_gains(torque_limit=bounds.torque)
 
-    def set_gains(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
-        """Change gains, given by law, that ``laws.check`` has passed."""
+    def check_gains(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
+        """Refuse gains, given by law or for the servo, that are not valid."""
         for name, values in gains.items():
-            self.laws.get(name).set_gains(**values)
+            try:
+                self._tuned(name).check_gains(**values)
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+
+    def set_gains(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
+        """Change gains that :meth:`check_gains` has passed."""
+        for name, values in gains.items():
+            self._tuned(name).set_gains(**values)
         if self.state is not None and self.laws.active.name in gains:
             self.laws.fade_from(self.drive.torque)
 
@@ -193,6 +207,9 @@ class Controller:
         self.safety.check_continuity(home, home)
         self.drive.apply(self.model.gravity_torque(home.q), home.q, 0.0)
 
+    def _tuned(self, name: str) -> Tunable:
+        return self.streams.servo if name == self.streams.servo.name else self.laws.get(name)
+
     def _awaited(self) -> str:
         motors = self.states.motors.awaited() if self.laws.active.needs_motor_state else []
         return ", ".join(self.states.links.awaited() + motors)
@@ -201,7 +218,7 @@ class Controller:
         self.laws.activate(law, self._bounds.torque)
 
     def _begin(self, state: State, now: float) -> Array | None:
-        self.state = state
+        self.state, self._guards_command = state, None
         self.safety.run()
         self.drive.restart(self.model.gravity_torque(state.q), state.q)
         if outside := self.safety.check_recoverable(state.q):
@@ -217,7 +234,12 @@ class Controller:
 
     def _inspect(self, state: State, before: State) -> None:
         timeout = self.options.state_timeout
-        if self.blind or 0.0 < timeout < state.gap:
+        if self._guards_command is not None:
+            self._lose_track(
+                state, Fault.GUARD_TOOK_OVER, "the guard took over, as commands ceased"
+            )
+            self.drive.command, self._guards_command, self.blind = self._guards_command, None, False
+        elif self.blind or 0.0 < timeout < state.gap:
             reason = f"no state was handled for {state.gap:.3g} s, over state_timeout"
             self._lose_track(state, Fault.STALE_STATE, reason)
             if not self.blind:  # then we were silent too, and the guard may have had the arm

@@ -7,9 +7,11 @@ from enum import Enum
 
 import numpy as np
 
+from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.errors import InputError
 from robot_mechanics.motion.trajectory import Trajectory, subdivide
+from robot_mechanics.runtime.feasibility import limit_problem
 from robot_mechanics.runtime.goals import (
     Code,
     GoalRefusedError,
@@ -19,7 +21,7 @@ from robot_mechanics.runtime.goals import (
     read_points,
     read_tolerances,
 )
-from robot_mechanics.runtime.options import Bounds
+from robot_mechanics.runtime.options import Bounds, wrapping_joints
 from robot_mechanics.runtime.references import (
     Blend,
     Brake,
@@ -31,9 +33,6 @@ from robot_mechanics.runtime.references import (
     rows_at,
 )
 
-# Interpolation between a planner's points overshoots its limits a little.
-SPEED_ALLOWANCE = 1.1
-POSITION_ALLOWANCE = 1e-3  # rad or m
 JOINING_SPEED_SHARE = 0.5  # of the velocity limit
 RECOVERY_SPEED = 0.2  # rad/s or m/s
 JOIN_CHECKS = 12
@@ -65,15 +64,16 @@ class Goal:
 class Follower:
     """Produces the reference ``rows`` (q and four derivatives) and judges the running goal."""
 
-    def __init__(self, names: Sequence[str], wrapping: Sequence[bool], bounds: Bounds) -> None:
+    def __init__(self, robot: Robot, bounds: Bounds) -> None:
         self.bounds = bounds
         self.mode = Mode.HOLDING
-        self.rows = rows_at(np.zeros(len(names)))
+        self.rows = rows_at(np.zeros(robot.dof))
         self.goal: Goal | None = None
         self.ended: deque[Goal] = deque(maxlen=1000)  # for whoever reports them to take
         self.elapsed = 0.0
-        self._names = tuple(names)
-        self._wrapping = np.array(wrapping)
+        self._robot = robot
+        self._names = tuple(robot.joint_names)
+        self._wrapping = np.array(wrapping_joints(robot))
         self._motion: Motion | None = None
         self._duration = 0.0
 
@@ -101,7 +101,7 @@ class Follower:
         except InputError as error:
             raise GoalRefusedError(str(error)) from None
         samples = subdivide(times, np.full(len(times) - 1, max(4.0, 200 / len(times))))
-        if problem := self._limit_problem(samples, trajectory.sample(samples - times[0], order=1)):
+        if problem := self._limit_problem(samples, trajectory.sample(samples - times[0])):
             raise GoalRefusedError(problem)
         checks_path = bool(np.isfinite(tolerances.path).any())
         return Goal(trajectory, float(times[0]), knots[:, 0], tolerances, checks_path)
@@ -175,7 +175,7 @@ class Follower:
 
     def brake_from(self, q: Array, v: Array) -> None:
         """Put the reference at a state, and bring it to rest from there."""
-        room = np.where(v > 0.0, self.bounds.upper - q, q - self.bounds.lower)
+        room = self.bounds.room(q, v) - self.bounds.margin / 2
         self._run(Brake(q, v, self.bounds.deceleration, room), Mode.BRAKING)
         self.rows = rows_at(q, v)
 
@@ -239,23 +239,7 @@ class Follower:
         return self._limit_problem(times, np.array([motion.sample(t) for t in times.tolist()]))
 
     def _limit_problem(self, times: Array, rows: Array) -> str:
-        bounds, present, q, speed = self.bounds, self.rows[0], rows[:, 0], np.abs(rows[:, 1])
-        outside = np.maximum(
-            np.minimum(bounds.lower, present) - q, q - np.maximum(bounds.upper, present)
-        )
-        if outside.max() > POSITION_ALLOWANCE:
-            at, joint = np.unravel_index(np.argmax(outside), q.shape)
-            return (
-                f"{self._names[joint]} would reach {q[at, joint]:.4g} at {times[at]:.3g} s, "
-                f"outside its limits [{bounds.lower[joint]:.4g}, {bounds.upper[joint]:.4g}]"
-            )
-        if (speed > SPEED_ALLOWANCE * bounds.velocity).any():
-            at, joint = np.unravel_index(np.argmax(speed / bounds.velocity), q.shape)
-            return (
-                f"{self._names[joint]} would move at {speed[at, joint]:.4g} at {times[at]:.3g} s, "
-                f"over its velocity limit {bounds.velocity[joint]:.4g}"
-            )
-        return ""
+        return limit_problem(self._robot, self.bounds, self.rows[0], times, rows)
 
     def _miss(self, q: Array, v: Array, tolerance: Array) -> str:
         error = np.abs(self.rows[:2] - (q, v))

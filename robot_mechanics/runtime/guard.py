@@ -22,6 +22,7 @@ RESTING_SPEED = 0.05  # rad/s or m/s
 # An unknown load makes a damped arm creep for ever, so damping ends after this many 1/d anyway.
 LONGEST_DAMPING = 8.0
 HARDEST_DAMPING = 120.0  # 1/s; stable with up to 13 ms of delay
+URGENT_SHARE = 0.2  # of the timeout: all that is waited while a joint runs at a limit
 LEAST_FEEDBACK = 0.1  # the share that remains even if a joint cannot bear the weight
 
 
@@ -41,7 +42,6 @@ class Guard:
         self.states = ArmStates(robot.joint_names, wrapping_joints(robot))
         self.drive = Drive(robot, Bounds(robot, options), options)
         self._robot, self._timeout, self._damping = robot, timeout, damping
-        self._margin = options.limit_margin
         self._unanswered_since: float | None = None
         self._damped_for = 0.0
         self._hold = robot.home
@@ -63,7 +63,7 @@ class Guard:
             # Counted from a state, so that an arm that falls silent does not blame the controller.
             if self._unanswered_since is None or state.gap > self._timeout:
                 self._unanswered_since = now
-            if now - self._unanswered_since <= self._timeout:
+            if not self._waited_enough(now - self._unanswered_since, state):
                 return None
             self.mode, self._damped_for = GuardMode.DAMPING, 0.0
         # Feedback across a spring can be unstable, so an elastic arm is held by its motor side.
@@ -73,18 +73,27 @@ class Guard:
         self.drive.apply(self._torque(felt.q, felt.v), state.q, min(state.dt, state.period))
         return self.drive.command
 
+    def _waited_enough(self, waited: float, state: State) -> bool:
+        if waited <= URGENT_SHARE * self._timeout:
+            return False
+        bounds, speed = self.drive.bounds, np.abs(state.v)
+        braking = np.maximum(2.0 / self._damping, speed / (2.0 * bounds.deceleration))
+        cramped = bounds.room(state.q, state.v) < speed * (self._timeout + braking)
+        return waited > self._timeout or bool((cramped & (speed > RESTING_SPEED)).any())
+
     def _hold_once_at_rest(self, state: State) -> None:
         self._damped_for += state.dt
         resting = np.abs(state.v).max() < RESTING_SPEED
         if resting or self._damped_for * self._damping > LONGEST_DAMPING:
-            limits = self._robot.limits
-            self._hold = np.clip(state.q, limits.lower + self._margin, limits.upper - self._margin)
+            bounds = self.drive.bounds
+            self._hold = np.clip(
+                state.q, bounds.lower + bounds.margin, bounds.upper - bounds.margin
+            )
             self.mode = GuardMode.HOLDING
 
     def _damping_within_limits(self, q: Array, v: Array) -> Array:
         """A joint coasts v / d, so d is raised until that is at most half the way to its limit."""
-        limits = self._robot.limits
-        room = np.maximum(np.where(v > 0.0, limits.upper - q, q - limits.lower), 1e-9)
+        room = np.maximum(self.drive.bounds.room(q, v), 1e-9)
         return np.clip(2.0 * np.abs(v) / room, self._damping, max(self._damping, HARDEST_DAMPING))
 
     def _torque(self, q: Array, v: Array) -> Array:

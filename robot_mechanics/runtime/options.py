@@ -51,6 +51,7 @@ class Bounds:
 
         limits = robot.limits
         self.lower, self.upper = np.array(limits.lower), np.array(limits.upper)
+        self.margin = options.limit_margin
         self.velocity = np.array(limits.velocity)
         self.torque = np.minimum(limits.effort, read("torque_limit"))
         rate = read("torque_rate_limit")
@@ -65,6 +66,10 @@ class Bounds:
         self.path_tolerance = np.array([read("path_tolerance"), np.full(robot.dof, np.inf)])
         self.goal_tolerance = np.array([read("goal_tolerance"), read("stopped_velocity_tolerance")])
         self.goal_time_tolerance = options.goal_time_tolerance or np.inf
+
+    def room(self, q: Array, v: Array) -> Array:
+        """Each joint's distance to the limit that it moves towards."""
+        return np.where(v > 0.0, self.upper - q, q - self.lower)
 
 
 def wrapping_joints(robot: Robot) -> list[bool]:

@@ -108,21 +108,25 @@ class Slowdown:
 
 
 class Brake:
-    """Brings each joint to rest in its own time, over the distance v T / 2.
+    """Brings each joint to rest in its own time T: gently, over the distance v T / 2.
 
-    ``room`` is each joint's distance to the limit ahead. A joint that would pass it brakes up
-    to three times harder.
+    A joint that has less ``room`` than that brakes at once and hardest at first, over v T / 3.
+    It may be braking already, and a gentle start would let go of it.
     """
 
     def __init__(self, q: Array, v: Array, deceleration: Array, room: Array) -> None:
         speed = np.maximum(np.abs(v), 1e-9)
         usual = np.maximum(1.5 * speed / deceleration, SHORTEST_BRAKE)
-        self._times = np.clip(2.0 * room / speed, usual / 3.0, usual)
+        self._urgent = room < speed * usual / 2
+        self._times = np.where(self._urgent, np.maximum(3.0 * room / speed, usual / 4), usual)
         self._q, self._v = q, v
         self.duration = float(self._times.max())
 
     def sample(self, t: float) -> Array:
-        rows = self._v * _fading_rate(t, self._times)
+        rates = _fading_rate(t, self._times)
+        if self._urgent.any():
+            rates = np.where(self._urgent, _falling_rate(t, self._times), rates)
+        rows = self._v * rates
         rows[0] += self._q
         return rows
 
@@ -138,5 +142,19 @@ def _fading_rate(t: float, duration: float | Array) -> Array:
             6 * (u**2 - u) / duration,
             running * (12 * u - 6) / duration**2,
             running * 12 / duration**3,
+        ]
+    )
+
+
+def _falling_rate(t: float, duration: Array) -> Array:
+    """The same for s' = (1 - u)^2."""
+    left = np.maximum(1.0 - t / duration, 0.0)
+    return np.array(
+        [
+            duration * (1 - left**3) / 3,
+            left**2,
+            -2 * left / duration,
+            (left > 0.0) * 2 / duration**2,
+            np.zeros_like(left),
         ]
     )

@@ -189,12 +189,12 @@ def test_a_storm_of_goals_keeps_to_the_limits_and_ends_each_once(rig):
     assert (np.abs(rig["v"]) < 1.15 * PANDA.limits.velocity).all()
 
 
-@pytest.mark.parametrize("kind", ["slowdown", "brake"])
+@pytest.mark.parametrize("kind", ["slowdown", "brake", "urgent brake"])
 def test_braking_rows_are_derivatives_of_each_other(kind):
     course = Course(between(rows_at(HOME)[:3], rows_at(HOME + SWING)[:3], 1.0))
     motion = Slowdown(course, 0.3, REST + 5)
-    if kind == "brake":
-        motion = Brake(HOME, SWING, REST + 2, REST + np.inf)
+    if kind != "slowdown":
+        motion = Brake(HOME, SWING, REST + 2, REST + (np.inf if kind == "brake" else 0.04))
     slope = (motion.sample(0.1 + 1e-6) - motion.sample(0.1 - 1e-6)) / 2e-6
     np.testing.assert_allclose(slope[:-1], motion.sample(0.1)[1:], rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(motion.sample(motion.duration)[1:], 0.0, atol=1e-12)

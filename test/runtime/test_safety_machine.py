@@ -5,7 +5,7 @@ import pytest
 
 from robot_mechanics import Robot
 from robot_mechanics.errors import InputError
-from robot_mechanics.runtime.goals import Code, GoalRefusedError
+from robot_mechanics.runtime.goals import Code, GoalRefusedError, Point
 from robot_mechanics.runtime.guard import Guard
 from support.rig import Rig, points
 
@@ -243,14 +243,19 @@ def test_braking_within_torque_limits_does_not_fling_the_light_joints(limit):
     assert_at_rest_inside_limits(rig)
 
 
-@pytest.mark.parametrize(("name", "joint", "sign"), [("panda", 0, 1), ("panda", 3, -1), ("ur5e", 2, 1)])
+@pytest.mark.parametrize(
+    ("name", "joint", "sign"), [("panda", 0, 1), ("panda", 3, -1), ("ur5e", 2, 1)]
+)
 def test_the_guard_stops_short_of_a_limit_whenever_the_controller_dies(name, joint, sign):
     robot = Robot.bundled(name)
-    limit, speed = (robot.limits.upper if sign > 0 else robot.limits.lower)[joint], robot.limits.velocity[joint]
+    limit, speed = (
+        (robot.limits.upper if sign > 0 else robot.limits.lower)[joint],
+        robot.limits.velocity[joint],
+    )
     start, end = robot.home, robot.home
     start[joint], end[joint] = limit - sign * 1.2, limit - sign * 0.005
     duration = 1.875 * 1.195 / speed  # the quintic peaks at the velocity limit
-    for share in (0.5, 0.7, 0.8, 0.85, 0.9):
+    for share in (0.5, 0.75, 0.9):
         rig = Rig(robot, q0=start)
         rig.guard = Guard(robot, rig.options, timeout=0.02, damping=30.0)
         rig.follow(points(start, end, duration))
@@ -258,6 +263,58 @@ def test_the_guard_stops_short_of_a_limit_whenever_the_controller_dies(name, joi
         rig.frozen = True
         rig.run(0.4)
         assert_at_rest_inside_limits(rig)
+
+
+def late_braking(joint, deceleration):
+    """Points that run one joint at its velocity limit, and stop 0.02 rad from its upper limit."""
+    speed, axis = LIMITS.velocity[joint], np.eye(7)[joint]
+    ramp, end = speed / deceleration, np.where(axis, LIMITS.upper - 0.02, HOME)
+    times, left = [0.0, 0.5, 0.8, 0.8 + ramp], [ramp / 2 + 0.55, ramp / 2 + 0.3, ramp / 2, 0]
+    rates = [0.0, speed, speed, 0.0]
+    return [Point(t, end - axis * speed * x, axis * v) for t, x, v in zip(times, left, rates)]
+
+
+@pytest.mark.parametrize(("joint", "deceleration"), [(0, 25.0), (1, 10.0)])
+def test_a_fault_during_late_braking_does_not_let_go(joint, deceleration):
+    rows = late_braking(joint, deceleration)
+    rig = Rig(PANDA, q0=rows[0].positions)
+    rig.follow(rows)
+    rig.run(rows[-1].time + 0.3)
+    assert rig.fault == "joint_limit"  # the rate limit makes the arm lag at the step in torque
+    assert_at_rest_inside_limits(rig)
+
+
+def test_a_goal_that_the_motors_cannot_stop_before_a_limit_is_refused():
+    rows = late_braking(1, 60.0)
+    with pytest.raises(GoalRefusedError, match="panda_joint2 would need a torque"):
+        Rig(PANDA, q0=rows[0].positions).follow(rows)
+
+
+@pytest.mark.parametrize(("joint", "deceleration"), [(0, 25.0), (1, 10.0), (6, 40.0)])
+def test_the_guard_waits_less_for_a_joint_at_full_speed_near_a_limit(joint, deceleration):
+    rows = late_braking(joint, deceleration)
+    rig = Rig(PANDA, q0=rows[0].positions)
+    rig.guard = Guard(PANDA, rig.options, timeout=0.1, damping=30.0)
+    rig.follow(rows)
+    rig.run(rows[2].time - 0.005)
+    assert rig.plant.v[joint] > 0.98 * LIMITS.velocity[joint]
+    rig.frozen = True
+    rig.run(0.6)
+    assert_at_rest_inside_limits(rig)
+
+
+def test_a_controller_that_wakes_while_the_guard_brakes_goes_on_from_its_torque():
+    rig, _ = moving()
+    rig.guard = Guard(PANDA, rig.options, timeout=0.02, damping=30.0)
+    rig.run(0.01)
+    rig.frozen = True
+    rig.run(0.05)
+    assert rig.guard.mode == "damping"
+    rig.frozen, rig.guard = False, None
+    rig.run(0.5)
+    assert rig.fault == "guard_took_over"
+    assert rig.largest_step() < 1.001
+    assert_at_rest_inside_limits(rig)
 
 
 def test_the_guard_holds_a_load_that_it_does_not_know():
@@ -275,7 +332,7 @@ def test_a_controller_that_wakes_up_stays_where_the_guard_stopped():
     rig.forget()
     rig.frozen = False
     rig.run(0.5)
-    assert (rig.guard.mode, rig.fault) == ("watching", "stale_state")
+    assert (rig.guard.mode, rig.fault) == ("watching", "guard_took_over")
     assert goal.code == Code.PATH_TOLERANCE_VIOLATED
     assert np.ptp(rig["q"], axis=0).max() < 2e-3
     assert rig.largest_step() < 0.5

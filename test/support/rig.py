@@ -96,6 +96,7 @@ class Rig:
                 guard.states.add(*message)
             if (command := guard.update(plant.time)) is not None:
                 self.command = command
+                controller.yield_to_guard(command)
         if not self.frozen:
             for message in messages:
                 controller.states.add(*message)
