@@ -63,7 +63,7 @@ class ComputedTorque(ControlLaw):
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
         gains, error = self._gains, reference.q - q
         a = reference.a + gains["kd"] * (reference.v - v) + gains["kp"] * error
-        tau = self.robot.inverse_dynamics(q, v, a) + self._friction(reference.v)
+        tau = self._with_friction(self.robot.inverse_dynamics(q, v, a), reference.v)
         if not self._integrates:
             return tau
         if not self._saturated():

@@ -87,7 +87,7 @@ class Flatness(ControlLaw):
                 rows[k] = row
         spring = torque_derivatives(self.robot, rows) - self._armature * rows[2:]
         motor = rows[:3] + self._twist(spring)
-        forward = self._inertia * motor[2] + spring[0] + self._friction(motor[1])
+        forward = self._with_friction(self._inertia * motor[2] + spring[0], motor[1])
         return forward + self._feedback(q, rows[:2] - (q, v), motor[:2] - self._motors)
 
     def _twist(self, spring: Array) -> Array:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from robot_mechanics._checks import Array
 from robot_mechanics.control.gains import Gain
 from robot_mechanics.control.law import FRICTION_COMPENSATION, TORQUE_LIMIT, ControlLaw
 from robot_mechanics.control.references import JointReference
+
+if TYPE_CHECKING:
+    from robot_mechanics.model.robot import Robot
 
 
 class GravityCompensation(ControlLaw):
@@ -27,5 +31,10 @@ class GravityCompensation(ControlLaw):
         replace(FRICTION_COMPENSATION, default=0.5),
     )
 
+    def __init__(self, robot: Robot, **gains: Any) -> None:
+        super().__init__(robot, **gains)
+        self._warm_up()
+
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
-        return self.robot.inverse_dynamics(q, v, -self._gains["damping"] * v) + self._friction(v)
+        tau = self.robot.inverse_dynamics(q, v, -self._gains["damping"] * v)
+        return self._with_friction(tau, v)

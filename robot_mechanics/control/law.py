@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from math import inf, isfinite
+from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,12 @@ from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, vector
 from robot_mechanics.control.gains import Gain, Tunable
+from robot_mechanics.control.kernels.joints import (
+    add_friction,
+    clip_torque,
+    falls_short,
+    friction_table,
+)
 from robot_mechanics.control.references import JointReference
 from robot_mechanics.errors import InputError
 
@@ -22,8 +28,6 @@ if TYPE_CHECKING:
 BANDWIDTH = 30.0
 # State that integrates takes no longer step than this, s, so a pause in the loop is no kick.
 LONGEST_STEP = 0.02
-# The share of a torque that may be lost on the way to the motors before it counts as saturation.
-SATURATION_TOLERANCE = 0.02
 
 TORQUE_LIMIT = Gain(
     "torque_limit",
@@ -56,6 +60,7 @@ class ControlLaw(Tunable, ABC):
 
     def __init__(self, robot: Robot, **gains: Any) -> None:
         super().__init__(robot, **gains)
+        self._friction_table = friction_table(robot.actuators)
         self._wrench = np.zeros(6)
         self._wanted = self._applied = np.zeros(robot.dof)
 
@@ -68,14 +73,14 @@ class ControlLaw(Tunable, ABC):
         wanted = self._torque(
             vector(q, dof, "q"), vector(v, dof, "v"), self._checked(reference), step_length(dt)
         )
-        if not isfinite(wanted.dot(wanted)):
+        applied = np.empty(dof)
+        if not clip_torque(wanted, self._gains["torque_limit"], applied):
             self.reset()
             raise InputError(
                 f"{self.name} has no finite torque: the state or reference is too large"
             )
-        limit = self._gains["torque_limit"]
-        self._wanted, self._applied = wanted, np.minimum(np.maximum(wanted, -limit), limit)
-        return self._applied.copy()
+        self._wanted, self._applied = wanted, applied
+        return applied.copy()
 
     def reset(self) -> None:
         """Forget everything but the gains: integrals, estimates, plans and the wrench."""
@@ -119,23 +124,19 @@ class ControlLaw(Tunable, ABC):
             preview=reference.preview,
         )
 
-    def _friction(self, v: Array) -> Array:
-        """Friction to cancel. Given the reference's velocity it cannot excite an oscillation."""
-        return self._gains["friction_compensation"] * self.robot.friction_torque(v)
+    def _with_friction(self, tau: Array, v: Array) -> Array:
+        """Add the friction to cancel. At the reference's velocity it excites no oscillation."""
+        return add_friction(tau, self._friction_table, self._gains["friction_compensation"], v)
 
     def _saturated(self) -> bool:
         """Whether the last torque fell short of what was wanted."""
-        lost = self._wanted - self._applied
-        if not lost.any():
-            return False
-        # The floor keeps a joint that carries next to nothing from counting.
-        size = np.abs(self._wanted)
-        return bool((np.abs(lost) > SATURATION_TOLERANCE * (size + 0.1 * size.max())).any())
+        return falls_short(self._applied, self._wanted)
 
     def _warm_up(self) -> None:
         """Load compiled code now, so that the first real step is as quick as the rest."""
         reference = JointReference.hold(self.robot.home)
         self.step(reference.q, reference.v, reference, 1e-3)
+        self._saturated()
         self.reset()
 
 

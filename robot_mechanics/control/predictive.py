@@ -81,7 +81,7 @@ class ModelPredictive(ControlLaw):
         now, then = self._correction[:2]
         correction = now + self._age / self._piece * (then - now)
         a = reference.a + self._gains["kd"] * rate + self._gains["kp"] * error + correction
-        return self.robot.inverse_dynamics(q, v, a) + self._friction(reference.v)
+        return self._with_friction(self.robot.inverse_dynamics(q, v, a), reference.v)
 
     def _plan(self, error: Array, rate: Array, reference: JointReference, elapsed: float) -> None:
         robot, times = self.robot, self._times

@@ -155,15 +155,16 @@ class SlotineLi(ControlLaw):
         gains, dt = self._gains, min(dt, LONGEST_STEP)
         wanted = reference.q, reference.v, reference.a
         settings = gains["slope"], gains["kd"], gains["dead_zone"], dt / _AVERAGING
-        s, v_r, a_r, outside = adaptation.sliding(q, v, *wanted, *settings, self._mean)
+        s, v_r, a_r, a, outside = adaptation.sliding(q, v, *wanted, *settings, self._mean)
         # The last step's Y caused this s. This step's shares its noise, and their product drifts.
         if outside and self._last_regressor is not None and not self._saturated():
             M = np.ascontiguousarray(self.robot.mass_matrix(q))
             tuning = self._fastest, self._tuning
             adaptation.adapt(self._last_regressor, M, s, dt, *tuning, self._estimates)
-        Y = self._last_regressor = adaptation.regressor(*self._parts, q, v, v_r, a_r)
-        rigid = adaptation.torque(Y, self._fixed, self._estimates)
-        return rigid + self._armature * a_r + self._friction(reference.v)
+        self._last_regressor = adaptation.regressor(*self._parts, q, v, v_r, a_r)
+        Y = adaptation.regressor(*self._parts, q, v, v_r, a)
+        tau = adaptation.torque(Y, self._fixed, self._estimates, self._armature, a)
+        return self._with_friction(tau, reference.v)
 
 
 def _extent(parameters: Array) -> float:

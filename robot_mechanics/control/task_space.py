@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robot_mechanics._checks import Array, pose, vector
+from robot_mechanics._checks import Array, floats, pose, vector
 from robot_mechanics.control.gains import Gain
-from robot_mechanics.control.kernels.tool import task_terms, tool_motion
+from robot_mechanics.control.kernels.tool import is_rigid, task_terms, tool_motion
 from robot_mechanics.control.law import COMMON_GAINS, ControlLaw
 from robot_mechanics.control.references import JointReference, ToolReference
 
@@ -54,7 +54,9 @@ class TaskSpaceLaw(ControlLaw):
         self._chain, self._reach = tool_chain(robot), reach(robot)
         robot._solve_mass(robot.home, robot.home)  # refuses a singular mass matrix
         super().__init__(robot, **gains)
+        self._rest = np.zeros(robot.dof)
         self._gains_changed()
+        is_rigid(np.eye(4))  # Loads the compiled code.
         self._warm_up()
 
     def _gains_changed(self) -> None:
@@ -71,8 +73,12 @@ class TaskSpaceLaw(ControlLaw):
         if not isinstance(reference, ToolReference):
             return super()._checked(reference)
         twist, acceleration, posture = reference.twist, reference.acceleration, reference.posture
+        target = floats(reference.pose, "reference.pose")
+        # The full check, which also mends a rounded rotation, costs more than the law.
+        if target.shape != (4, 4) or not is_rigid(target):
+            target = pose(target, "reference.pose")
         return ToolReference(
-            pose(reference.pose, "reference.pose"),
+            target,
             np.zeros(6) if twist is None else vector(twist, 6, "reference.twist"),
             np.zeros(6)
             if acceleration is None
@@ -85,7 +91,7 @@ class TaskSpaceLaw(ControlLaw):
     ) -> Array:
         if isinstance(reference, ToolReference):
             target, rates = reference.pose, np.array([reference.twist, reference.acceleration])
-            posture = reference.posture or JointReference.hold(q)
+            posture = reference.posture or JointReference(q, self._rest, self._rest)
         else:
             target, _, rates = tool_motion(*self._chain, reference.q, reference.v, reference.a)
             posture = reference
@@ -94,4 +100,4 @@ class TaskSpaceLaw(ControlLaw):
         v_wanted, a, torque = task_terms(
             *self._chain, *self._settings, *state, target, rates, rows, self._wrench
         )
-        return self.robot.inverse_dynamics(q, v, a) + self._friction(v_wanted) + torque
+        return self._with_friction(self.robot.inverse_dynamics(q, v, a) + torque, v_wanted)

@@ -7,9 +7,10 @@ import pinocchio as pin
 from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, vector
+from robot_mechanics.control.kernels.joints import friction_table
 from robot_mechanics.model import Robot
 from robot_mechanics.model.transforms import z_onto
-from robot_mechanics.simulation.impulses import constrained_velocity, friction_table
+from robot_mechanics.simulation.impulses import constrained_velocity
 from robot_mechanics.simulation.plant import Plane, Plant
 
 # A plane that is put through the robot pushes it out no faster than this (m/s).

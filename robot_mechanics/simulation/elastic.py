@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, listed, per_joint
+from robot_mechanics.control.kernels.joints import friction_table
 from robot_mechanics.errors import InputError
 from robot_mechanics.model import Robot
 from robot_mechanics.simulation.builtin import BuiltinPlant
-from robot_mechanics.simulation.impulses import constrained_velocity, friction_table
+from robot_mechanics.simulation.impulses import constrained_velocity
 
 # A substep times the fastest vibration (rad/s) or decay (1/s). The scheme is stable up to 1.
 _SUBSTEP_ANGLE = 0.5

@@ -14,47 +14,24 @@ import numpy as np
 
 from robot_mechanics._checks import Array
 from robot_mechanics._spatial import inline, kernel
-from robot_mechanics.model.actuators import Actuators
+from robot_mechanics.control.kernels.joints import joint_friction
 
 _MOST_SWEEPS = 200
 # The sweeps end once none changes a velocity by more than this.
 _TOLERANCE = 1e-11
 
 
-def friction_table(actuators: Actuators) -> Array:
-    """One row a joint, as ``_friction`` reads it, and last the friction's steepest slope."""
-    breakaway = np.maximum(actuators.stiction - actuators.coulomb, 0.0)
-    columns = (
-        actuators.viscous,
-        actuators.offset,
-        actuators.coulomb,
-        breakaway,
-        actuators.stribeck_velocity,
-        actuators.smoothing_velocity,
-        actuators.velocity_shift,
-        np.tanh(actuators.velocity_shift / actuators.smoothing_velocity),
-        actuators.viscous + (actuators.coulomb + breakaway) / actuators.smoothing_velocity,
-    )
-    return np.column_stack(columns)
-
-
-@inline
-def _friction(row: Array, v: float) -> float:
-    level = row[2] + (row[3] * math.exp(-((v / row[4]) ** 2)) if row[3] else 0.0)
-    return row[0] * v + row[1] + level * (math.tanh((v + row[6]) / row[5]) - row[7])
-
-
 @inline
 def _friction_change(row: Array, h: float, impulse: float, v: float, give: float) -> float:
     """The x with impulse + x = -h friction(v + give x), by the Illinois method."""
-    a, at_a = 0.0, impulse + h * _friction(row, v)
+    a, at_a = 0.0, impulse + h * joint_friction(row, v)
     b = -at_a  # The root lies between a and b wherever friction grows with speed.
-    at_b = impulse + b + h * _friction(row, v + give * b)
+    at_b = impulse + b + h * joint_friction(row, v + give * b)
     for _ in range(60):
         if at_a * at_b >= 0.0 or abs(b - a) * give < 0.1 * _TOLERANCE:
             break
         x = b - at_b * (b - a) / (at_b - at_a)
-        at_x = impulse + x + h * _friction(row, v + give * x)
+        at_x = impulse + x + h * joint_friction(row, v + give * x)
         if abs(at_x) * give < 0.1 * _TOLERANCE:
             return x
         a, at_a = (b, at_b) if at_x * at_b < 0.0 else (a, 0.5 * at_a)

@@ -160,9 +160,11 @@ def adapt(
 
 
 @kernel
-def torque(Y: Array, fixed: Array, estimates: Array) -> Array:
-    """Y (fixed + estimates)"""
-    tau = np.zeros(Y.shape[2])
+def torque(Y: Array, fixed: Array, estimates: Array, armature: Array, a: Array) -> Array:
+    """Y (fixed + estimates), and what the rotors need."""
+    tau = np.empty(len(a))
+    for j in range(len(a)):
+        tau[j] = armature[j] * a[j]
     for part in range(len(Y)):
         for k in range(10):
             add_scaled(tau, fixed[part, k] + estimates[part, k], Y[part, k])
@@ -181,13 +183,14 @@ def sliding(
     dead_zone: Array,
     share: float,
     mean: Array,
-) -> tuple[Array, Array, Array, bool]:
-    """s, v_r, a_r + kd s, and whether the running ``mean`` of s is outside the dead zone."""
-    rows, outside = np.empty((3, len(q))), False
+) -> tuple[Array, Array, Array, Array, bool]:
+    """s, v_r, a_r, a_r + kd s, and whether the running ``mean`` of s is outside the dead zone."""
+    rows, outside = np.empty((4, len(q))), False
     for j in range(len(q)):
         rows[1, j] = v_d[j] + slope[j] * (q_d[j] - q[j])
         rows[0, j] = s = rows[1, j] - v[j]
-        rows[2, j] = a_d[j] + slope[j] * (v_d[j] - v[j]) + kd * s
+        rows[2, j] = a_d[j] + slope[j] * (v_d[j] - v[j])
+        rows[3, j] = rows[2, j] + kd * s
         mean[j] += share * (s - mean[j])
         outside |= abs(mean[j]) > dead_zone[j]
-    return rows[0], rows[1], rows[2], outside
+    return rows[0], rows[1], rows[2], rows[3], outside

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import ZERO, add, compose, cross, kernel, mat, transpose
+from robot_mechanics._spatial import ZERO, add, compose, cross, dot, kernel, mat, transpose
 from robot_mechanics.control.kernels.matrices import (
     add_scaled,
     cholesky,
@@ -62,6 +62,18 @@ def tool_motion(
         rates[0, row], rates[0, 3 + row] = velocity[row], twist[1][row]
         rates[1, row], rates[1, 3 + row] = linear[row], acceleration[1][row]
     return pose, J, rates
+
+
+@kernel
+def is_rigid(X: Array) -> bool:
+    """Whether X (4x4) is a finite rigid transform, to rounding."""
+    R = mat(X)
+    defect = abs(X[3, 3] - 1.0) + abs(dot(R[0], R[0]) - 1.0) + abs(dot(R[1], R[1]) - 1.0)
+    third, finite = cross(R[0], R[1]), True
+    for k in range(3):
+        defect += abs(X[3, k]) + abs(third[k] - X[2, k])
+        finite &= math.isfinite(X[k, 3])
+    return finite and defect + abs(dot(R[0], R[1])) < 1e-11
 
 
 @kernel
@@ -170,7 +182,9 @@ def task_terms(
         tool[1, row] -= rates[1, row]
     joints = posture[1:].copy()
     for j in range(dof):
-        joints[1, j] += posture_gains[0, j] * (posture[0, j] - q[j])
+        pull = posture_gains[0, j] * (posture[0, j] - q[j])
+        joints[1, j] += pull
+        joints[0, j] += pull / posture_gains[1, j]
         joints[1, j] += posture_gains[1, j] * (posture[1, j] - v[j])
     resolve(J, L, reach, damp_below, tool, joints)
     spring, torque = np.zeros(6), np.zeros(dof)
