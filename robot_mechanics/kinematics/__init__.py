@@ -17,6 +17,12 @@ from robot_mechanics.kinematics.analytical import (
     euler_angles,
 )
 from robot_mechanics.kinematics.batch import batch_fk
+from robot_mechanics.kinematics.higher import (
+    SpatialDerivatives,
+    joint_derivatives,
+    spatial_derivatives,
+    twist_derivatives,
+)
 from robot_mechanics.kinematics.statics import torque_from_wrench, wrench_from_torque
 from robot_mechanics.kinematics.velocity import (
     forward_velocity,
@@ -28,6 +34,7 @@ from robot_mechanics.kinematics.workspace import WorkspaceMap, workspace_map
 __all__ = [
     "Ellipsoid",
     "Singularity",
+    "SpatialDerivatives",
     "WorkspaceMap",
     "analytical_jacobian",
     "analytical_jacobian_derivative",
@@ -38,11 +45,14 @@ __all__ = [
     "force_ellipsoid",
     "forward_velocity",
     "inverse_velocity",
+    "joint_derivatives",
     "manipulability",
     "manipulability_gradient",
     "null_space_projector",
     "singularity",
+    "spatial_derivatives",
     "torque_from_wrench",
+    "twist_derivatives",
     "velocity_ellipsoid",
     "workspace_map",
     "worst_case_error",

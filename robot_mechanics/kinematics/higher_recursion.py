@@ -19,6 +19,7 @@ from robot_mechanics._spatial import (
     compose,
     cross,
     inline,
+    kernel,
     mat,
     rotate,
     scale,
@@ -49,14 +50,16 @@ TERM = np.dtype(
 )
 
 
-def derivative_rows(value: ArrayLike, columns: int, fewest: int, name: str) -> Array:
+def derivative_rows(
+    value: ArrayLike, columns: int, fewest: int, name: str, most: int = MOST_ROWS
+) -> Array:
     """(rows, columns) or (N, rows, columns), not yet known to be finite."""
     array = floats(value, name)
     shape = array.shape
-    if not (1 < len(shape) < 4 and shape[-1] == columns and fewest <= shape[-2] <= MOST_ROWS):
+    if not (1 < len(shape) < 4 and shape[-1] == columns and fewest <= shape[-2] <= most):
         raise InputError(
             f"{name} must have shape (rows, {columns}) or (N, rows, {columns}), with a row for "
-            f"each derivative and {fewest} to {MOST_ROWS} rows, but has shape {shape}"
+            f"each derivative and {fewest} to {most} rows, but has shape {shape}"
         )
     return array
 
@@ -162,3 +165,45 @@ def link_pose(poses: Records, terms: Records, body: int, placement: Array, colum
                     change, cross(six(terms[body, j].twist)[1], vec(columns[k - 1 - j, c]))
                 )
             put_vec(columns[k, c], scale(RECIPROCALS[k], change))
+
+
+@inline
+def at_point(terms: Records, body: int, columns: Array, k: int, of_screw: bool) -> Six:
+    """Term k of a body's twist or screw, taken about the moving origin in `columns`."""
+    own = six(terms[body, k].screw if of_screw else terms[body, k].twist)
+    linear = own[0]
+    for j in range(k + 1):
+        angular = six(terms[body, j].screw if of_screw else terms[body, j].twist)[1]
+        linear = add(linear, cross(angular, vec(columns[k - j, 3])))
+    return linear, own[1]
+
+
+@kernel
+def screws_and_twists(bodies: Records, motions: Array) -> tuple[Array, Array]:
+    """Derivatives (bodies + 1, N, rows - 1, 6) for motions (N, rows, dof). The base is last."""
+    count = motions.shape[1] - 1
+    poses, terms = workspace(bodies, count)
+    screws = np.zeros((len(terms), len(motions), count, 6))
+    twists = np.zeros_like(screws)
+    for n in range(len(motions)):
+        outward(bodies, motions[n], poses, terms, count)
+        for i in range(len(bodies)):
+            for k in range(count):
+                put_six(screws[i, n, k], scale_six(FACTORIALS[k], six(terms[i, k].screw)))
+                put_six(twists[i, n, k], scale_six(FACTORIALS[k], six(terms[i, k].twist)))
+    return screws, twists
+
+
+@kernel
+def link_twists(bodies: Records, motions: Array, body: int, placement: Array) -> Array:
+    """Derivatives (N, rows - 1, 6) of a link's twist about its own origin."""
+    count = motions.shape[1] - 1
+    poses, terms = workspace(bodies, count)
+    columns, twists = np.empty((count, 4, 3)), np.empty((len(motions), count, 6))
+    for n in range(len(motions)):
+        outward(bodies, motions[n], poses, terms, count)
+        link_pose(poses, terms, body, placement, columns)
+        for k in range(count):
+            twist = at_point(terms, body, columns, k, False)
+            put_six(twists[n, k], scale_six(FACTORIALS[k], twist))
+    return twists

@@ -28,8 +28,16 @@ def test_trees_with_mimic_joints_rotors_and_tilted_gravity(seed):
 
 
 def test_two_links_against_symbolic_derivatives():
-    errors = two_link_errors(order=5, seeds=range(5))
-    assert errors.shape == (6,) and errors.max() < 1e-7
+    errors = two_link_errors(order=3, seeds=range(5))
+    assert errors.shape == (4,) and errors.max() < 1e-7
+
+
+def test_each_higher_order_is_the_derivative_of_the_one_before():
+    robot = random_robot(2)
+    motion = random_motion(robot, np.random.default_rng(0), 12)
+    fitted = fitted_derivatives(lambda t: torque_derivatives(robot, along(motion, t)), 1)[1, :-1]
+    error = np.abs(torque_derivatives(robot, motion)[1:] - fitted).max(axis=1)
+    assert (error < 1e-9 * np.abs(fitted).max(axis=1)).all()
 
 
 @pytest.mark.parametrize("axes", ["base", "tool"])

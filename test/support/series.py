@@ -7,6 +7,7 @@ from numpy.polynomial import chebyshev
 
 from robot_mechanics import Robot
 from robot_mechanics.dynamics import torque_derivatives
+from robot_mechanics.kinematics import joint_derivatives, twist_derivatives
 from support.robots import random_configuration
 
 
@@ -66,3 +67,17 @@ def two_link_errors(order, seeds):
     motions = [random_motion(robot, np.random.default_rng(seed), order + 3) for seed in seeds]
     exact = [symbolic(*motion.ravel()) for motion in motions]
     return np.abs(torque_derivatives(robot, motions) - exact).max(axis=(0, 2))
+
+
+def round_trip_errors(robot, seeds):
+    """The largest error of V to V''' after IK and then FK, for each random pose and twist."""
+
+    def error(seed):
+        rng = np.random.default_rng(seed)
+        motion = random_motion(robot, rng, 5)
+        twists = twist_derivatives(robot, motion)
+        return np.abs(
+            twist_derivatives(robot, joint_derivatives(robot, motion[0], twists)) - twists
+        )
+
+    return np.array([error(seed).max() for seed in seeds])
