@@ -43,7 +43,7 @@ def progress_lines() -> Iterator[Progress]:
         nonlocal last
         if time.monotonic() - last > _QUIET_SECONDS:
             last = time.monotonic()
-            print(f"{stage}: {done:.0%}", file=sys.stderr, flush=True)
+            print(f"{stage}: {done:.0%}" if done > 0.0 else stage, file=sys.stderr, flush=True)
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)

@@ -12,11 +12,12 @@ import numpy as np
 
 from robot_mechanics._checks import Array
 from robot_mechanics.dynamics import parameter_names, parameters, regressor
+from robot_mechanics.errors import InputError
 from robot_mechanics.estimation.units import reach, sliding_joints
 from robot_mechanics.model import Robot
 
+_MOST_LINKS = 40
 _PROBES = 150
-_RANK_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Layout:
         return np.r_[: self.size - self.dof, self.size : self.size + self.dof]
 
 
+def require_few_links(robot: Robot) -> None:
+    if Layout.of(robot).links > _MOST_LINKS:
+        raise InputError(f"at most {_MOST_LINKS} moving links can be identified; choose a tip")
+
+
 def described(robot: Robot) -> Array:
     """The robot's own parameters."""
     return parameters(robot)[Layout.of(robot).in_regressor]
@@ -62,10 +68,10 @@ def regressors(robot: Robot, q: Array, v: Array, a: Array) -> Array:
     return stacked[:, :, Layout.of(robot).in_regressor]
 
 
-def working_range(robot: Robot) -> tuple[Array, Array]:
-    """The joint limits, cut to one turn, or to the arm's length, around home."""
+def working_range(robot: Robot, centre: Array | None = None) -> tuple[Array, Array]:
+    """The joint limits, cut to one turn, or to the arm's length, around ``centre`` or home."""
     half = np.where(sliding_joints(robot), reach(robot), np.pi)
-    home = robot.home
+    home = robot.home if centre is None else centre
     return np.maximum(robot.limits.lower, home - half), np.minimum(robot.limits.upper, home + half)
 
 
@@ -82,16 +88,16 @@ def ordinary_regressors(robot: Robot) -> Array:
     return regressors(robot, rng.uniform(*working_range(robot), shape), v, a)
 
 
-def base_parameters(ordinary: Array) -> tuple[Array, Array]:
+def base_parameters(ordinary: Array, tolerance: float = 1e-7) -> tuple[Array, Array]:
     """Independent columns, earliest first, and the matrix K of ``Y π = Y[:, columns] K π``."""
     stacked = np.linalg.qr(ordinary.reshape(-1, ordinary.shape[-1]), mode="r")
     norms = np.linalg.norm(stacked, axis=0)
     basis, columns = np.empty((len(stacked), 0)), []
-    for column in np.flatnonzero(norms > _RANK_TOLERANCE * norms.max()):
+    for column in np.flatnonzero(norms > tolerance * norms.max()):
         rest = stacked[:, column] / norms[column]
         for _ in range(2):  # Once leaves rounding errors that look like rank.
             rest = rest - basis @ (basis.T @ rest)
-        if np.linalg.norm(rest) > _RANK_TOLERANCE:
+        if np.linalg.norm(rest) > tolerance:
             basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
             columns.append(column)
     combination = np.linalg.lstsq(stacked[:, columns], stacked, rcond=None)[0]

@@ -40,8 +40,8 @@ def effort_warnings(robot: Robot, samples: Samples, gravity: Array, motion: Arra
     weightless = (np.abs(of_gravity) < 0.1) & (np.abs(of_gravity) < 0.2 * np.abs(of_motion))
     if weightless.mean() > 0.5:
         warnings.append(
-            "The efforts look gravity-free, as a torque command to a robot that adds gravity itself "
-            "is. Record the measured torque, or give --add-gravity."
+            "The efforts look gravity-free, as a torque command to a robot that adds gravity "
+            "itself is. Record the measured torque, or give --add-gravity."
         )
     elif (odd := (of_gravity < _LEAST_GAIN) | (of_gravity > _MOST_GAIN)).mean() >= 0.5:
         ratios = listed(f"{n} {g:.2g}" for n, g in zip(names[loaded][odd], of_gravity[odd]))
@@ -61,7 +61,7 @@ def _gains(samples: Samples, joint: int, gravity: Array, motion: Array) -> Array
 
 
 def motion_warnings(robot: Robot, samples: Samples, doubt: Array, tolerable: Array) -> list[str]:
-    """``doubt`` is the torque's standard deviation that the fit leaves, over the whole workspace."""
+    """``doubt`` is the standard deviation of predicted torque, over the whole workspace."""
     names, warnings = np.array(robot.joint_names), []
     slow = np.where(sliding_joints(robot), 0.002, 0.02)
     forwards, backwards = samples.v.max(axis=0) > slow, samples.v.min(axis=0) < -slow
@@ -73,7 +73,7 @@ def motion_warnings(robot: Robot, samples: Samples, doubt: Array, tolerable: Arr
     if (open_ := doubt > tolerable).any():
         worst = listed(f"{n} ±{x:.2g}" for n, x in zip(names[open_], doubt[open_]))
         warnings.append(
-            f"The motion is too poor to predict other motions: the torque stays uncertain by {worst} "
-            "(Nm or N). Record wider and faster motion, as `robot-mechanics excite` makes it."
+            "The motion is too poor to predict other motions: the torque stays uncertain by "
+            f"{worst} (Nm or N). Record wider and faster motion, as `robot-mechanics excite` makes."
         )
     return warnings

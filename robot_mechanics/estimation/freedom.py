@@ -20,7 +20,8 @@ from robot_mechanics.estimation.rigid import align, rigid_groups, rotation_vecto
 _FEWEST_SAMPLES = 20
 _MOST_POINTS = 300
 _MOST_SAMPLES = 5000
-_CLEAR_DROP = 6.0
+# By how much one more dimension must shrink what is unexplained: down to the noise, or short of it.
+_DROP_TO_NOISE, _CLEAR_DROP = 3.0, 12.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def degrees_of_freedom(tracks: ArrayLike, *, noise: float | None = None) -> Mobi
     noise = _tail_noise(strengths, *centred.shape) if noise is None else positive(noise, "noise")
     noise = max(noise, floor)
     modes = int(np.sum(strengths > _noise_edge(noise, *centred.shape)))
-    groups = rigid_groups(points, noise)
+    groups = rigid_groups(points, shapes[:, :modes], noise)
     dof, certain = _count(points, shapes[:, :modes] * strengths[:modes], groups, noise)
     doubt = (
         "The count is uncertain. Put three points, not in line, on each body, "
@@ -113,7 +114,7 @@ def _count(points: Array, modes: Array, groups: list[list[int]], noise: float) -
     if framed and motions.shape[1]:
         left = unexplained(motions)
         for dof in range(1, len(left)):
-            drop = _CLEAR_DROP / 2.0 if left[dof] <= 1.5 * np.linalg.norm(levels) else _CLEAR_DROP
+            drop = _DROP_TO_NOISE if left[dof] <= 1.5 * np.linalg.norm(levels) else _CLEAR_DROP
             if left[dof] <= left[dof - 1] / drop:
                 return dof, True
         return motions.shape[1], True

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, per_joint, positive
-from robot_mechanics.errors import InputError
 from robot_mechanics.estimation import base_parameters as base
 from robot_mechanics.estimation import diagnosis
 from robot_mechanics.estimation.link_inertias import link_inertials
@@ -22,7 +21,6 @@ from robot_mechanics.estimation.units import reach, sliding_joints
 from robot_mechanics.model import Robot
 from robot_mechanics.model.editing import edit_urdf
 
-_MOST_LINKS = 40
 # No model is trusted to be better than this share of a joint's torque, however clean the data.
 _BEST_ACCURACY = 1e-4
 
@@ -40,7 +38,7 @@ class BaseParameter:
 
 @dataclass(frozen=True, eq=False)
 class Identification:
-    """What ``identify`` found. Errors are RMS torques of the filtered signals, one for each joint."""
+    """What ``identify`` found. Errors are each joint's RMS torque, of the filtered signals."""
 
     #: The fitted robot. Its ``urdf`` carries the rotor inertia, friction and offsets too.
     robot: Robot
@@ -87,9 +85,7 @@ def identify(
 
     Doubts about the recording are in the result's ``warnings``, and are issued as Python warnings.
     """
-    layout = base.Layout.of(robot)
-    if layout.links > _MOST_LINKS:
-        raise InputError(f"at most {_MOST_LINKS} moving links can be identified; choose a tip")
+    base.require_few_links(robot)
     scale = per_joint(effort_scale, robot.joint_names, "effort_scale")
     recording = checked_recording(robot, time, q, tau, v)
     progress("filtering", 0.0)
@@ -107,9 +103,9 @@ def identify(
     prior = _prior(robot, described, samples, ordinary)
     own_shapes = np.zeros(robot.dof, int)
     weights = _weights(samples, 0.02 * samples.tau)
-    for _ in range(2):
-        fitted, shapes = _fit(regression, prior, weights, list(range(FOLDS)))
-        weights = _weights(samples, regression.torques([(fitted, shapes)])[0] - samples.tau)
+    for fit in (_free_fit, _fit):
+        rough = fit(regression, prior, weights, list(range(FOLDS)))
+        weights = _weights(samples, regression.torques([rough])[0] - samples.tau)
     models = [(described, own_shapes), _fit(regression, prior, weights, list(range(FOLDS)))]
     for fold in range(FOLDS):
         progress("cross-validating", fold / FOLDS)
@@ -196,11 +192,21 @@ def _fit(
     regression: Regression, prior: PhysicalPrior, weights: Array, folds: list[int]
 ) -> tuple[Array, Array]:
     """Parameters and friction shapes. The shapes are chosen first, without the constraints."""
-    shapes = np.zeros(len(weights), int)
-    for _ in range(3):
-        free = prior.unconstrained_fit(regression.factor(shapes, weights, folds))
-        shapes = regression.best_shapes(free, folds) * (weights > 0.0)
+    shapes = _free_fit(regression, prior, weights, folds)[1]
     return prior.fit(regression.factor(shapes, weights, folds)), shapes
+
+
+def _free_fit(
+    regression: Regression, prior: PhysicalPrior, weights: Array, folds: list[int]
+) -> tuple[Array, Array]:
+    better = np.zeros(len(weights), int)
+    for _ in range(3):
+        shapes = better
+        free = prior.unconstrained_fit(regression.factor(shapes, weights, folds))
+        better = regression.best_shapes(free, folds) * (weights > 0.0)
+        if (better == shapes).all():
+            break
+    return free, shapes
 
 
 def _fitted_robot(robot: Robot, fitted: Array, widths: Array) -> Robot:
@@ -217,7 +223,7 @@ def _fitted_robot(robot: Robot, fitted: Array, widths: Array) -> Robot:
         "offset": fitted[layout.block("offset")],
     }
     actuators = {
-        joint: {name: float(f"{column[j]:.9g}") for name, column in values.items()}
+        joint: {name: float(column[j]) for name, column in values.items()}
         for j, joint in enumerate(robot.joint_names)
     }
     inertials = link_inertials(robot, fitted[: 10 * layout.links].reshape(-1, 10))

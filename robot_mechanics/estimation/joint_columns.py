@@ -55,6 +55,11 @@ class JointTable(Table):
             for column, (known, chosen) in zip(self.joints(field), joint_units)
         ]
 
+    def present(self) -> list[str]:
+        """The joints that have a column of positions."""
+        columns = self._search("position")
+        return [joint for joint, column in zip(self._joints, columns) if column is not None]
+
     def has(self, field: str) -> bool:
         """Whether any joint has that field."""
         return any(column is not None for column in self._search(field))

@@ -33,7 +33,7 @@ def unexplained(cloud: Array, *, whole: bool = False) -> Array:
 def _separate_passes(cloud: Array) -> Array:
     """Samples a good stride apart in time.
 
-    Any recording is a curve in time. Only neighbours from different passes show the space around it.
+    Any recording is a curve in time. Only neighbours from other passes show the space around it.
     """
     stride = _STRIDE * np.sqrt(cloud.var(axis=0).sum())
     kept = [cloud[0]]

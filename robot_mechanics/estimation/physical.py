@@ -82,12 +82,14 @@ class PhysicalPrior:
                 bend = bend @ to_parameters
                 gradient = (y - best) / weight - bend.T @ push
                 step = -np.linalg.solve(np.eye(len(y)) / weight + bend.T @ bend, gradient)
-                # This damping keeps a Newton step on a self-concordant cost inside the constraints.
                 decrement = np.sqrt(max(-gradient @ step, 0.0))
-                y = y + step / (1.0 + decrement)
+                # A step of 1 / (1 + decrement) is always safe; a longer one is usually better.
+                t = np.geomspace(1.0 / (1.0 + decrement), 1.0, 24)
+                data = (t * ((y - best) @ step) + t**2 * (step @ step) / 2.0) / weight
+                y = y + step * t[np.argmin(data + self._barrier_change(bend @ step, t))]
                 if decrement < 0.3:
                     break
-            weight /= 8.0
+            weight /= 20.0
         return self.mean + to_parameters @ y
 
     def _decoupled(self, factor: Array) -> tuple[Array, Array]:
@@ -96,6 +98,13 @@ class PhysicalPrior:
         target = np.pad(factor[:, -1] - factor[:, :-1] @ self.mean, (0, len(self.mean)))
         basis, triangle = np.linalg.qr(design)
         return basis.T @ target, self._scale @ np.linalg.inv(triangle)
+
+    def _barrier_change(self, whitened: Array, lengths: Array) -> Array:
+        """The growth of -Σ log det for steps of those lengths, given B times the step."""
+        blocks, scalars = np.split(whitened, [16 * self._links])
+        rates = np.r_[np.linalg.eigvalsh(blocks.reshape(-1, 4, 4)).ravel(), scalars]
+        room = 1.0 + np.outer(lengths, rates)
+        return np.where(room.min(axis=1) > 0.0, -np.log(room.clip(1e-300)).sum(axis=1), np.inf)
 
     def _barrier(self, parameters: Array) -> tuple[Array, Array]:
         """u and B such that -Σ log det has the gradient -Bᵀu and the Hessian BᵀB."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -128,7 +128,7 @@ def checked_recording(
     return Recording(times[new], kept["q"], kept["tau"], kept.get("v"))
 
 
-def joint_csv(joint_names: Sequence[str], times: Sequence[str], fields: Mapping[str, Array]) -> str:
+def joint_csv(joint_names: Sequence[str], times: Iterable[str], fields: Mapping[str, Array]) -> str:
     """A table with the columns ``time`` and ``<joint>/<field>``. NaN becomes an empty cell."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

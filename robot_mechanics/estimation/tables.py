@@ -22,6 +22,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_LINES = 100
 _LONGEST_LINE = 1_000_000
 _BLOCK_ROWS = 4096
+_MOST_ROWS = 10_000_000
 _UNIT = re.compile(r"(.*\S)\s*[(\[]\s*([^\d()\[\]][^()\[\]]*?)\s*[)\]]")
 
 
@@ -89,7 +90,12 @@ class Table:
         return units[unit]
 
     def read(
-        self, columns: Sequence[int], *, clocks: int = 0, progress: Progress = silent
+        self,
+        columns: Sequence[int],
+        *,
+        clocks: int = 0,
+        most_rows: int = _MOST_ROWS,
+        progress: Progress = silent,
     ) -> Columns:
         """The given columns; an empty cell is NaN.
 
@@ -102,6 +108,8 @@ class Table:
         with self._open() as file:
             rows = self._rows(file, columns, clocks)
             while block := list(islice(rows, _BLOCK_ROWS)):
+                if len(blocks) * _BLOCK_ROWS + len(block) > most_rows:
+                    raise InputError(f"{self.path} has more than the limit of {most_rows:,} rows")
                 blocks.append(parser.parse(block))
                 lines.append(np.array([line for line, _ in block], dtype=float))
                 progress("reading", file.buffer.tell() / size)
@@ -152,7 +160,8 @@ class Table:
                 if len(row) > width:
                     cause = "Decimal commas need semicolons between the cells."
                 raise InputError(
-                    f"{self.path}, row {line}: {len(row)} cells, but the header has {width}. {cause}"
+                    f"{self.path}, row {line}: {len(row)} cells, "
+                    f"but the header has {width}. {cause}"
                 )
             cells = [row[column] for column in columns]
             if "".join(cells[clocks:]).strip():
@@ -197,7 +206,15 @@ class _NumberParser:
             ) from None
 
 
+def without_unit(title: str) -> str:
+    return _split_unit(title)[0]
+
+
 def _name_and_unit(title: str) -> tuple[str, str]:
-    text = " ".join(title.casefold().split())
+    return _split_unit(title.casefold())
+
+
+def _split_unit(title: str) -> tuple[str, str]:
+    text = " ".join(title.split())
     match = _UNIT.fullmatch(text) if len(text) < 500 else None
     return (match[1], match[2]) if match else (text, "")
