@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from rclpy.callback_groups import ReentrantCallbackGroup
 from robot_mechanics_interfaces.msg import Obstacle
 from robot_mechanics_interfaces.srv import SetObstacles
 from shape_msgs.msg import SolidPrimitive
@@ -38,7 +39,11 @@ class World:
         self._publisher = node.create_publisher(MarkerArray, "~/markers", qos.LATCHED)
         self._path = markers.path_marker(self._robot.base, "planned_path", [])
         self._show_obstacles()
-        node.create_service(SetObstacles, "set_obstacles", self._set_obstacles)
+        # In the default group, a request that waits would block the ticks that resume it.
+        group = ReentrantCallbackGroup()
+        node.create_service(
+            SetObstacles, "set_obstacles", self._set_obstacles, callback_group=group
+        )
 
     def show_path(self, trajectory: Trajectory) -> None:
         """Draw the tool's way along the trajectory."""

@@ -118,7 +118,7 @@ class Planner:
         if request.branch:
             raise InputError("straight_line stays on the present branch, so branch must be 0")
         solver = self._solver(self._scene_for(request), request.timeout)
-        line = solver.line(start, list(request.goals), tasks=request.tasks)
+        line = solver.line(list(request.goals), start, tasks=request.tasks)
         return Plan(line.status, line.message, line.q[-1], line.fraction), line.q
 
     def _scene_for(self, request: Request) -> CollisionScene | None:

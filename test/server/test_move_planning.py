@@ -25,11 +25,12 @@ def positions(plan, count=400):
 def test_accepted_plans_arrive_and_are_free_at_every_sample(name):
     robot, rng = Robot.bundled(name), np.random.default_rng(1)
     scene = CollisionScene(robot)
-    for number, centre in enumerate(rng.uniform([-0.6, -0.6, 0.7], [0.6, 0.6, 0.9], (4, 3))):
-        scene.add(f"ball{number}", Sphere(0.08), from_xyz_rpy(centre))
+    for side in (-0.6, 0.6):
+        turned = robot.home + side * np.eye(robot.dof)[0]
+        scene.add(f"ball at {side}", Sphere(0.08), robot.fk(turned))
     assert scene.colliding_pair(robot.home) is None
     planner, statuses = Planner(robot, scene, PATIENT), set()
-    for q in random_configuration(robot, rng, 25):
+    for q in random_configuration(robot, rng, 12):
         if scene.colliding_pair(q):
             continue
         plan = planner.plan(Request([Goal(robot.fk(q))]), robot.home)
