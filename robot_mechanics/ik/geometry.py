@@ -58,5 +58,5 @@ def closed_form(robot: Robot, frame: str) -> ClosedForm | None:
 def _meeting_point(axes: Array, points: Array) -> Array | None:
     across = np.eye(3) - axes[:, :, None] * axes[:, None, :]
     A, b = across.reshape(9, 3), (across @ points[:, :, None]).ravel()
-    centre = np.linalg.lstsq(A, b, rcond=None)[0]
+    centre = np.linalg.lstsq(A, b, rcond=None)[0].astype(float)
     return centre if np.abs(A @ centre - b).max() < _TOLERANCE else None

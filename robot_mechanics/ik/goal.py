@@ -114,7 +114,7 @@ def checked_pose(value: ArrayLike, name: str) -> Array:
 def checked_tolerance(value: ArrayLike, name: str) -> Tolerance:
     array = floats(value, name)
     if array.shape not in ((), (3,)) or not (array > 0).all():
-        raise InputError(f"{name} must be one number or three, each above zero, but is {value}")
+        raise InputError(f"{name} must be one number or three, each above zero, but is {array}")
     if array.shape:
         return array[0].item(), array[1].item(), array[2].item()
     return float(array) if array < inf else _FREE

@@ -84,6 +84,9 @@ class IKResult:
             return self._reason
         return f"{self._reason}; the closest configuration is {errors} away"
 
+    def __bool__(self) -> bool:
+        return self.success
+
     def __repr__(self) -> str:
         return f"<IKResult {self.status}: {self.message}>"
 

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from math import inf
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -65,7 +64,7 @@ class IKSolver:
         max_attempts: int = 1000,
         timeout: float = 1.0,
     ) -> None:
-        if not (isinstance(max_attempts, Integral) and 1 <= max_attempts <= 10**9):
+        if positive(max_attempts, "max_attempts") % 1 or float(max_attempts) > 1e9:
             raise InputError(f"max_attempts must be a whole number, 1 to 1e9, not {max_attempts!r}")
         if scene is not None and scene.robot.joint_names != robot.joint_names:
             raise InputError(
@@ -75,7 +74,7 @@ class IKSolver:
         self.robot, self._scene = robot, scene
         self._position_tolerance = checked_tolerance(position_tolerance, "position_tolerance")
         self._rotation_tolerance = checked_tolerance(rotation_tolerance, "rotation_tolerance")
-        self._max_attempts, self._timeout = max_attempts, positive(timeout, "timeout")
+        self._max_attempts, self._timeout = int(max_attempts), positive(timeout, "timeout")
         lower, upper = robot.limits.lower, robot.limits.upper
         margin = per_joint(limit_margin, robot.joint_names, "limit_margin", 0.0)
         margin = np.minimum(margin, (upper - lower) / 4)
@@ -96,7 +95,8 @@ class IKSolver:
         `tasks` use the freedom that is left, the first with the highest priority. `posture=p`
         is short for a first task `Posture(p)`.
         """
-        if not tasks and (result := self._quickly(START, goal, seed, posture)):
+        result = None if tasks else self._quickly(START, goal, seed, posture)
+        if result is not None:
             return result
         return self._load(goal, seed, self._tasks(posture, tasks)).solve()
 
@@ -115,7 +115,8 @@ class IKSolver:
         """
         if not tasks and type(max_step) is float and max_step > 0 and self._local.plain:
             self._local.plain.max_step.fill(max_step)
-            if q is not None and (result := self._quickly(TRACK, goal, q, posture)):
+            result = None if q is None else self._quickly(TRACK, goal, q, posture)
+            if result is not None:
                 return result
         start = checked_positions(q, self._dof, "q")
         solving = self._load(goal, start, self._tasks(posture, tasks))

@@ -13,7 +13,7 @@ from robot_mechanics.ik.kernels.workspace import Workspace, routine
 EXACT = 1e-18
 _CLOSE = 1e-4
 _DAMPING = 0.05
-_LEAST_DAMPING = 1e-13
+LEAST_DAMPING = 1e-13
 _LONGEST_STEP = 1.5
 _SLOW = 0.8
 _MOST_STEPS = 100
@@ -38,7 +38,7 @@ def descend(w: Workspace, patience: int, wrap: bool) -> float:
         for joint in range(w.dof):
             pinned = _is_pinned(w, joint, wrap)
             w.bias[joint], w.mobility[joint] = 0.0, 0.0 if pinned else w.natural_mobility[joint]
-        least_squares_step(w, _DAMPING * cost + _LEAST_DAMPING)
+        least_squares_step(w, _DAMPING * cost + LEAST_DAMPING)
         share = min(1.0, _LONGEST_STEP / longest(w))
         for joint in range(w.dof):
             position, lower, upper = w.q[joint], w.lower[joint], w.upper[joint]
@@ -79,7 +79,7 @@ def settle(w: Workspace) -> float:
         for joint in range(w.dof):
             w.bias[joint], w.mobility[joint] = 0.0, w.natural_mobility[joint]
             w.before_step[joint] = w.q[joint]
-        bounded_step(w, caution * cost + _LEAST_DAMPING)
+        bounded_step(w, caution * cost + LEAST_DAMPING)
         size = longest(w)
         advance(w, min(1.0, _LONGEST_STEP / size))
         was_within = w.within
@@ -119,7 +119,7 @@ def approach_posture(w: Workspace) -> None:
             w.mobility[joint] = _LEAST_WEIGHT / stiffness
             w.bias[joint] = gain * weight / stiffness * (w.posture[joint] - w.q[joint])
             w.before_posture[joint] = w.q[joint]
-        bounded_step(w, _LEAST_DAMPING)
+        bounded_step(w, LEAST_DAMPING)
         size = longest(w)
         if not size > _POSTURE_TOLERANCE:
             return

@@ -11,20 +11,24 @@ from robot_mechanics.ik.kernels.residual import differentiate, measure
 from robot_mechanics.ik.kernels.search import (
     ATTEMPTS_A_ROUND,
     INVALID,
+    JOINT_LIMITS,
     SINGULAR,
     SOLVED,
     UNFINISHED,
+    UNREACHABLE,
     begin,
-    conclude,
+    drop_limits,
     report,
     search,
-    track,
+    settle_closest,
 )
-from robot_mechanics.ik.kernels.workspace import ANSWER_Q, Workspace, routine
+from robot_mechanics.ik.kernels.tracking import track
+from robot_mechanics.ik.kernels.workspace import ANSWER_Q, Workspace
 
-# START and RESUME search for one round. PROJECT settles `w.q` onto the goal, LINEARISE
-# differentiates there, and REFINE only applies the posture. FIRST_BRANCH and NEXT_BRANCH step
-# through the closed form's solutions.
+# START and RESUME search for one round. CONCLUDE reports the closest configuration and, with
+# JOINT_LIMITS, leaves a solution beyond them in `w.q`. PROJECT settles `w.q` onto the goal,
+# LINEARISE differentiates there, and REFINE only applies the posture. FIRST_BRANCH and NEXT_BRANCH
+# step through the closed form's solutions.
 START, RESUME, CONCLUDE, TRACK, PROJECT, LINEARISE, REFINE, FIRST_BRANCH, NEXT_BRANCH = range(9)
 WITH_POSTURE = 16
 _LARGEST = 1e7
@@ -33,7 +37,39 @@ _LARGEST = 1e7
 @kernel
 def run(space: Any, operation: int) -> int:
     """Do one operation on the workspace `space[0]`, and return a status."""
-    return _operate(space[0], operation)
+    w = space[0]
+    action = operation & ~WITH_POSTURE
+    if action in (START, TRACK, FIRST_BRANCH):
+        if not _is_valid(w):
+            return INVALID
+        begin(w)
+    if action == CONCLUDE and settle_closest(w):
+        status = SOLVED
+    elif action in (START, RESUME, CONCLUDE):
+        solved = action == CONCLUDE and drop_limits(w)
+        solved = solved or search(w, min(ATTEMPTS_A_ROUND, w.max_attempts - w.attempts))
+        if action == CONCLUDE:
+            return JOINT_LIMITS if solved else UNREACHABLE
+        if not solved:
+            return UNFINISHED
+        status = SOLVED
+    elif action == TRACK:
+        status = track(w)
+    else:
+        if action == FIRST_BRANCH:
+            find_branches(w)
+        if action >= FIRST_BRANCH and not take_nearest_branch(w):
+            return UNFINISHED
+        if action in (LINEARISE, REFINE):
+            measure(w)
+            differentiate(w)
+        else:
+            settle(w)
+        status = SOLVED if w.within else SINGULAR
+    if status == SOLVED and operation & WITH_POSTURE:
+        approach_posture(w)
+    report(w)
+    return status
 
 
 @kernel
@@ -49,46 +85,12 @@ def run_batch(
                 w.target[0, row, column] = poses[index, row, column]
         for joint in range(w.dof):
             w.seed[joint], w.posture[joint] = seeds[index, joint], w.given_posture[joint]
-        status = _operate(w, START | flags)
+        status = run(space, START | flags)
         while status == UNFINISHED:
-            status = _operate(w, (RESUME if w.attempts < w.max_attempts else CONCLUDE) | flags)
+            status = run(space, (RESUME if w.attempts < w.max_attempts else CONCLUDE) | flags)
         statuses[index] = status
         for k in range(ANSWER_Q + w.dof):
             answers[index, k] = w.answer[k]
-
-
-@routine
-def _operate(w: Workspace, operation: int) -> int:
-    action = operation & ~WITH_POSTURE
-    if action == START or action == TRACK or action == FIRST_BRANCH:
-        if not _is_valid(w):
-            return INVALID
-        begin(w)
-    if action == START or action == RESUME:
-        if not search(w, min(ATTEMPTS_A_ROUND, w.max_attempts - w.attempts)):
-            return UNFINISHED
-        status = SOLVED
-    elif action == CONCLUDE:
-        status = conclude(w)
-        if status != SOLVED:
-            return status
-    elif action == TRACK:
-        status = track(w)
-    else:
-        if action == FIRST_BRANCH:
-            find_branches(w)
-        if action >= FIRST_BRANCH and not take_nearest_branch(w):
-            return UNFINISHED
-        if action == LINEARISE or action == REFINE:
-            measure(w)
-            differentiate(w)
-        else:
-            settle(w)
-        status = SOLVED if w.within else SINGULAR
-    if status == SOLVED and operation & WITH_POSTURE:
-        approach_posture(w)
-    report(w)
-    return status
 
 
 @inline

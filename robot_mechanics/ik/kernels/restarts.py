@@ -32,7 +32,7 @@ def restart(w: Workspace, count: int) -> None:
         for entry in range(TABLE_SIZE):
             best = min(best, w.rank[entry] if w.rank[entry] > w.last_rank else np.int32(2**31 - 1))
         w.last_rank = best
-        _sample(w, best % TABLE_SIZE, 1.0)
+        _sample(w, int(best) % TABLE_SIZE, 1.0)
 
 
 @routine

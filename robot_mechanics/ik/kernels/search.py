@@ -16,6 +16,7 @@ from robot_mechanics.ik.kernels.workspace import (
     POSITION_ERROR,
     ROTATION_ERROR,
     Workspace,
+    merged,
     routine,
 )
 
@@ -37,7 +38,7 @@ def begin(w: Workspace) -> None:
         w.q[joint] = w.best[joint] = min(max(w.seed[joint], w.lower[joint]), w.upper[joint])
 
 
-@routine
+@merged
 def search(w: Workspace, attempts: int) -> bool:
     """Go on for at most so many attempts, until `w.q` is a solution."""
     for _ in range(attempts):
@@ -66,7 +67,7 @@ def search(w: Workspace, attempts: int) -> bool:
     return False
 
 
-@inline
+@merged
 def _solves_nearby(w: Workspace) -> bool:
     if not w.within:
         settle(w)
@@ -94,41 +95,21 @@ def report(w: Workspace) -> None:
         answer[ANSWER_Q + joint] = w.q[joint]
 
 
-@routine
-def conclude(w: Workspace) -> int:
-    """Report the closest configuration. After JOINT_LIMITS, `w.q` is a solution beyond them."""
+@merged
+def settle_closest(w: Workspace) -> bool:
+    """Report the closest configuration of all attempts, which may turn out to be a solution."""
     copy(w.best, w.q, w.dof)
     settle(w)
     _unwind(w)
     report(w)
-    if w.within:
-        return SOLVED
+    return bool(w.within)
+
+
+@merged
+def drop_limits(w: Workspace) -> bool:
+    """Prepare a search without joint limits, unless `w.q` then settles on a solution at once."""
     for joint in range(w.dof):
         w.lower[joint], w.upper[joint] = -math.inf, math.inf
     settle(w)
     w.attempts = w.restarts = w.branches = 0
-    return JOINT_LIMITS if w.within or search(w, ATTEMPTS_A_ROUND) else UNREACHABLE
-
-
-@routine
-def track(w: Workspace) -> int:
-    """Settle within `w.max_step` of the seed, and say what is in the way."""
-    for joint in range(w.dof):
-        # A joint that starts beyond a limit comes back at the allowed pace.
-        low, high = w.seed[joint] - w.max_step[joint], w.seed[joint] + w.max_step[joint]
-        w.lower[joint] = min(max(w.lower[joint], low), high)
-        w.upper[joint] = min(max(w.upper[joint], low), high)
-        w.q[joint] = min(max(w.q[joint], low), high)
-    w.attempts = 1
-    settle(w)
-    status = SOLVED if w.within else SINGULAR
-    for joint in range(w.dof):
-        position, lower, upper = w.q[joint], w.lower_limit[joint], w.upper_limit[joint]
-        if not lower <= position <= upper:
-            return JOINT_LIMITS
-        if status != SOLVED and w.moves[joint]:
-            if position == lower or position == upper:
-                status = JOINT_LIMITS
-            elif status == SINGULAR and not w.lower[joint] < position < w.upper[joint]:
-                status = STEP_LIMIT
-    return status
+    return bool(w.within)

@@ -37,6 +37,11 @@ def routine(function: _Function) -> _Function:
     return cast(_Function, compile_part(function))
 
 
+def merged(function: _Function) -> _Function:
+    """A part that is pasted into its one caller, so that all it calls is optimised once less."""
+    return cast(_Function, numba.njit(inline="always")(function))
+
+
 def _fingerprint() -> str:
     """Numba's cache watches only a kernel's own file, and the types of its arguments.
 
