@@ -4,7 +4,7 @@
     # Solving
     position_tolerance: 1.0e-5
     rotation_tolerance: 1.0e-5
-    timeout: 0.5
+    timeout: 2.0
     # posture: [0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785]
     # tasks: [posture, limits, manipulability, obstacles]
     obstacle_distance: 0.1

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robot_mechanics._checks import Array, vector
+from robot_mechanics._checks import Array
 from robot_mechanics.cli.options import add_json_option, print_json
+from robot_mechanics.cli.pose_options import add_pose_options, given_pose, given_posture
 from robot_mechanics.errors import InputError
-from robot_mechanics.model.transforms import from_xyz_rpy
 from robot_mechanics.standalone.interfaces import require_ros
 from robot_mechanics.standalone.network import stay_on_loopback
 
@@ -29,19 +29,11 @@ _BAR = 20
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    for axis in "xyz":
-        add(axis, type=float, help=f"the target's {axis} in m")
-    turn = parser.add_mutually_exclusive_group().add_argument
-    turn("--rpy", type=float, nargs=3, metavar=tuple("RPY"), help="in rad (default: as it is now)")
-    turn("--quaternion", type=float, nargs=4, metavar=tuple("XYZW"), help="instead of --rpy")
+    add_pose_options(parser, "default: as it is now")
     where = parser.add_mutually_exclusive_group().add_argument
     where("--frame", default="", help="frame of the target (default: the base)")
     where("--relative", action="store_true", help="shift and turn from here, in the base's axes")
     add("--tip", metavar="LINK", help="the link to place (default: the arm's tip)")
-    add("--kind", help="pose (default), position, orientation or free_axis")
-    add("--axis", help="the tool axis that free_axis frees: x, y or z (default)")
-    add("--posture", nargs="+", default=(), metavar="JOINT=Q", help="preferred joint positions")
-    add("--tasks", nargs="+", metavar="TASK", help="posture, limits, manipulability, obstacles")
     add("--branch", type=int, metavar="N", help="take the N-th nearest IK branch")
     add("--speed-scale", type=float, metavar="SHARE", help="share of full speed, up to 1")
     for name, summary in _GOAL_FLAGS.items():
@@ -82,26 +74,12 @@ def _goal_fields(args: argparse.Namespace) -> dict[str, Any]:
     for name in ("branch", "speed_scale"):
         if fields[name] is not None and not fields[name] > 0:
             raise InputError(f"--{name.replace('_', '-')} must be above zero, not {fields[name]}")
-    fields["posture"] = {}
-    for word in args.posture:
-        joint, _, value = word.partition("=")
-        try:
-            fields["posture"][joint] = float(value)
-        except ValueError:
-            raise InputError(f"--posture takes JOINT=NUMBER, not '{word}'") from None
+    fields["posture"] = given_posture(args)
     return {name: value for name, value in fields.items() if value}
 
 
 def _target(args: argparse.Namespace, arm: ArmClient) -> Array:
-    from geometry_msgs.msg import Pose, Quaternion
-
-    from robot_mechanics.ros.conversions import pose_matrix
-
-    pose = from_xyz_rpy(rpy=vector(args.rpy or (0, 0, 0), 3, "--rpy"))
-    if args.quaternion:
-        turn = Quaternion(**dict(zip("xyzw", args.quaternion)))
-        pose = pose_matrix(Pose(orientation=turn), "target")
-    pose[:3, 3] = vector([args.x, args.y, args.z], 3, "position")
+    pose = given_pose(args)
     turned = args.rpy or args.quaternion or args.kind == "position"
     if turned and not args.relative:
         return pose

@@ -16,9 +16,10 @@ from robot_mechanics import Robot
 from robot_mechanics._checks import listed, per_joint
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.ik.by_name import TASKS
 from robot_mechanics.ros.conversions import joint_state_message, named_positions
 from robot_mechanics.ros.frames import Frames
-from robot_mechanics.ros.ik_server_goals import LONGEST_TIMEOUT, TASKS, GoalReader
+from robot_mechanics.ros.ik_server_goals import LONGEST_TIMEOUT, GoalReader
 from robot_mechanics.ros.ik_server_moves import RESULT_LIFETIME, MoveServer
 from robot_mechanics.ros.ik_server_obstacles import World
 from robot_mechanics.ros.measured import MeasuredArm
@@ -30,7 +31,7 @@ from robot_mechanics.runtime.planning import TIMINGS, Planner
 _SOLVING = (
     Parameter("position_tolerance", 1e-5, "Of a solution (m).", 1e-9, 1.0, live=True),
     Parameter("rotation_tolerance", 1e-5, "Of a solution (rad).", 1e-9, 3.0, live=True),
-    Parameter("timeout", 0.5, "Time budget of the solver (s).", 1e-4, LONGEST_TIMEOUT, live=True),
+    Parameter("timeout", 2.0, "Time budget of the solver (s).", 1e-4, LONGEST_TIMEOUT, live=True),
     Parameter("posture", (), "Preferred joint positions. Empty: stay near the seed.", live=True),
     Parameter("tasks", (), "Secondary tasks, by priority.", choices=TASKS, item=str, live=True),
     Parameter("obstacle_distance", 0.1, "Clearance of the obstacles task (m).", 1e-4, live=True),

@@ -10,23 +10,14 @@ import numpy as np
 
 from robot_mechanics._checks import choice, listed
 from robot_mechanics.errors import InputError
-from robot_mechanics.ik import (
-    AvoidLimits,
-    AvoidObstacles,
-    Goal,
-    IKStatus,
-    Manipulability,
-    Posture,
-    Task,
-)
+from robot_mechanics.ik import Goal, IKStatus, Posture, Task
+from robot_mechanics.ik.by_name import KINDS, goal_of_kind, named_tasks
 from robot_mechanics.ros.conversions import joint_state_message, named_positions
 from robot_mechanics.ros.frames import FrameNotReadyError, Frames
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.ros.waiting import Waiter
 from robot_mechanics.runtime.planning import Plan, Request
 
-KINDS = ("pose", "position", "orientation", "free_axis")
-TASKS = ("posture", "limits", "manipulability", "obstacles")
 LONGEST_TIMEOUT = 10.0  # s; other goals wait while the solver works
 
 _FREE = -1.0
@@ -101,12 +92,7 @@ class GoalReader:
         }
         frame = choice(message.tip or self._robot.tip, self._robot.link_names, f"{prefix}tip")
         pose = self._frames.in_base(message.target, f"{prefix}target")
-        if kind == "free_axis":
-            tilt = np.broadcast_to(options["rotation_tolerance"], 3)
-            options["rotation_tolerance"] = np.where([a == axis for a in "xyz"], math.inf, tilt)
-        elif kind != "pose":
-            options["rotation_tolerance" if kind == "position" else "position_tolerance"] = math.inf
-        return Goal(pose, frame=frame, **options)
+        return goal_of_kind(kind, pose, frame, axis, **options)
 
     def _tolerance(self, values: Sequence[float], name: str, prefix: str) -> Any:
         if len(values) not in (0, 1, 3) or not all(x >= 0.0 or x == _FREE for x in values):
@@ -119,19 +105,9 @@ class GoalReader:
         return bounds if len(bounds) == 3 else bounds[0]
 
     def _tasks(self, goal: Any) -> list[Task]:
-        names = [choice(name, TASKS, "task") for name in goal.tasks or self._settings["tasks"]]
-        if len(set(names)) < len(names):
-            raise InputError(f"tasks names a task twice: {', '.join(names)}")
-        posture = self._posture(goal)
-        if posture is not None and "posture" not in names:
-            names.insert(0, "posture")
-        tasks: dict[str, Task] = {
-            "posture": posture or Posture(self._robot.home),
-            "limits": AvoidLimits(),
-            "manipulability": Manipulability(),
-            "obstacles": AvoidObstacles(self.number(goal, "obstacle_distance")),
-        }
-        return [tasks[name] for name in names]
+        names = goal.tasks or self._settings["tasks"]
+        clearance = self.number(goal, "obstacle_distance")
+        return named_tasks(names, self._robot, self._posture(goal), clearance)
 
     def _posture(self, goal: Any) -> Posture | None:
         joints = self._robot.joint_names

@@ -51,7 +51,8 @@ def parts(running):
     arm, driver = running
     driver.tamper, driver.patience = as_sent, 0.5
     with driver.lock:
-        driver.plant.set_wrench(np.zeros(6))
+        for link in (PANDA.tip, "panda_link1"):
+            driver.plant.set_wrench(np.zeros(6), link)
     arm.set(law="computed_torque", state_timeout=0.0, overspeed_factor=1.25, max_tracking_error=0.3)
     arm.reset()
     distance = np.abs(driver.plant.q - HOME).max()
@@ -125,11 +126,12 @@ def test_with_zero_stamps_a_goal_is_timed_by_the_wall_clock(parts):
     driver.tamper = lambda n, q, v, t: [(n, q, v, 0.0)]
     let_pass(arm, driver, 0.3)
     # A gentle move, since this arm's time does not keep pace with the wall clock.
-    start = time.monotonic()
-    assert arm.move(HOME + SWING / 8, 2.0).error_code == 0
+    # The last joint stays: it is so light that friction, fed forward at the wrong pace, holds it.
+    start, step = time.monotonic(), np.r_[SWING[:6] / 8, 0.0]
+    assert arm.move(HOME + step, 2.0).error_code == 0
     assert time.monotonic() - start > 1.0
     let_pass(arm, driver, 0.5)
-    np.testing.assert_allclose(driver.plant.q, HOME + SWING / 8, atol=5e-3)
+    np.testing.assert_allclose(driver.plant.q, HOME + step, atol=5e-3)
 
 
 @pytest.mark.parametrize(
@@ -180,9 +182,8 @@ def test_a_pushed_arm_brakes_before_a_joint_limit(parts):
     near = np.where(np.arange(7) == 0, LIMITS.upper - 0.4, HOME)
     assert arm.move(near, 2.3).error_code == 0
     arm.set(law="gravity_compensation")
-    sideways = PANDA.jacobian(near)[:3, 0]
     with driver.lock:
-        driver.plant.set_wrench([*(8.0 * sideways / np.linalg.norm(sideways)), 0, 0, 0])
+        driver.plant.set_wrench([0, 0, 0, 0, 0, 1.5], "panda_link1")
     assert arm.until(lambda state: state.mode == "stopped").fault == "joint_limit"
     assert_rests_inside_limits(arm, driver)
 

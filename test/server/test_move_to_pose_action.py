@@ -38,7 +38,6 @@ def beside_home(x=0.0, y=0.0, z=0.0):
 class Arm:
     def __init__(self, graph):
         self.graph = graph
-        self.nodes = graph.start_arm("panda", state_timeout=60.0, timeout=5.0)
         self._states = PolledTopic(graph.node, JointState, "joint_states")
 
     def state(self):
@@ -89,6 +88,7 @@ class Arm:
 @pytest.fixture(scope="module")
 def running_arm():
     with Graph() as graph:
+        graph.start_arm("panda", state_timeout=60.0, timeout=10.0)
         yield Arm(graph)
 
 
@@ -244,14 +244,14 @@ def test_ctrl_c_in_the_move_command_stops_the_arm(arm):
 def test_any_action_name_serves_and_lost_parts_end_the_move():
     with Graph() as graph:
         arm = Arm(graph)
-        arm.nodes["ik_server"].stop()
         action = f"{graph.namespace}/elsewhere/follow_joint_trajectory"
-        options = {"robot": "panda", "state_timeout": 60.0}
+        options = {"robot": "panda", "state_timeout": 60.0, "timeout": 10.0}
+        graph.start("simulator", wait=False, robot="panda", lockstep=True)
         server = graph.start("ik_server", trajectory_action=action, **options)
+        arm.state()
         result = arm.move(HOME)
         assert result.status == Result.NOT_READY and action in result.message
 
-        arm.nodes["controller"].stop()
         adds = {"robot_adds_gravity": False, "robot_adds_friction": False, "state_timeout": 0.0}
         graph.start("controller", remap={"__node": "elsewhere"}, robot="panda", **adds)
         handle = arm.start_slow_move()
