@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array, positive
+from robot_mechanics._checks import Array, per_joint, positive
 from robot_mechanics.dynamics.derivatives import torque_derivatives
 from robot_mechanics.errors import InputError
 from robot_mechanics.motion.path import JointPath
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 ASSUMED_VELOCITY = 1.0  # rad/s or m/s, for a joint without a velocity limit
 ASSUMED_ACCELERATION = 5.0  # rad/s^2 or m/s^2, where nothing else bounds the acceleration
-_CHECKS_PER_PIECE = np.linspace(0.0, 1.0, 9)
+_LEAST_LIMIT = 1e-9
 _HOLDING_STEP = 0.02  # rad or m between the poses whose holding torque is checked
 
 
@@ -39,8 +39,11 @@ class MotionLimits:
     ) -> None:
         self.robot = robot
         self.speed_scale = positive(speed_scale, "speed_scale")
-        if self.speed_scale > 1.0:
-            raise InputError(f"speed_scale must be at most 1, not {self.speed_scale:g}")
+        if not _LEAST_LIMIT <= self.speed_scale <= 1.0:
+            raise InputError(
+                f"speed_scale must be at least {_LEAST_LIMIT:g} and at most 1, "
+                f"not {self.speed_scale:g}"
+            )
         velocity = robot.limits.velocity
         self.velocity = np.where(np.isfinite(velocity), velocity, ASSUMED_VELOCITY)
         self.acceleration = self._bound(acceleration, "acceleration_limit")
@@ -55,19 +58,8 @@ class MotionLimits:
         self.torque = self.effort - self.dry
 
     def _bound(self, value: ArrayLike | None, name: str) -> Array:
-        names = self.robot.joint_names
-        try:
-            bound = np.broadcast_to(
-                np.asarray(np.inf if value is None else value, float), len(names)
-            )
-        except (TypeError, ValueError):
-            raise InputError(
-                f"{name} must be one number, or one for each of the {len(names)} joints"
-            ) from None
-        for joint, limit in zip(names, bound, strict=True):
-            if not limit > 0.0:
-                raise InputError(f"{name} of {joint} must be above 0 (inf: none), not {limit:g}")
-        return bound
+        given = np.inf if value is None else value
+        return per_joint(given, self.robot.joint_names, name, _LEAST_LIMIT, allow_infinite=True)
 
     def require_holdable(self, path: JointPath) -> None:
         """Refuse a path on which the motors could not stand still: no timing is then safe."""
@@ -93,7 +85,9 @@ class MotionLimits:
 
     def enforce(self, trajectory: Trajectory) -> Trajectory:
         """Apply the speed scale, then stretch time until every limit holds, by exact tau'."""
-        rows = trajectory._sample_pieces(_CHECKS_PER_PIECE, 3).reshape(-1, 4, trajectory.dof)
+        # The higher the degree, the sharper a piece's peaks: 13 samples for 5, and 41 for 9.
+        checks = np.linspace(0.0, 1.0, trajectory._degree**2 // 2 + 1)
+        rows = trajectory._sample_pieces(checks, 3).reshape(-1, 4, trajectory.dof)
         stretch = max(
             1.0,
             (np.abs(rows[:, 1]) / self.velocity).max(),

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _SMOOTHSTEP = hermite(np.array([0.0, 1.0]), np.array([[[0.0], [0], [0]], [[1], [0], [0]]]))
 _INTERVALS = 60  # over the whole path, at least
+_MOST_INTERVALS = 5000  # besides one for each waypoint; a coarser grid only gives a slower motion
 _TURN_PER_INTERVAL = 0.08  # change of the path's direction (rad) or of a joint, at most
 _COLLOCATION = np.array([1e-6, 1 / 3, 2 / 3, 1 - 1e-6])  # both sides of a knot: q''' jumps there
 _SHORTEST_RISE = 0.005  # s for acceleration or torque to reach its limit, so no profile steps
@@ -70,10 +71,10 @@ def time_optimal(
 
 def warm_up(robot: Robot) -> None:
     """Load or compile all that the planners use, so that the first real motion does not wait."""
-    import scipy.interpolate  # noqa: F401
-
-    if not robot._tree.massless_links:
-        torque_derivatives(robot, np.zeros((1, 3, robot.dof)))
+    lower, upper, home = robot.limits.lower, robot.limits.upper, robot.home
+    nearby = np.clip(home + np.where(upper - home > home - lower, 0.1, -0.1), lower, upper)
+    # No pose is refused without a torque limit, and a rate limit still needs the dynamics.
+    time_optimal(robot, [home, nearby], torque_limit=np.inf, torque_rate_limit=1e3)
 
 
 def _geometry(route: JointPath, u: Array) -> Array:
@@ -88,9 +89,8 @@ def _grid(route: JointPath) -> Array:
     waypoints = betaincinv(3, 3, route.distances / route.length)  # inverts the smoothstep
     rows = route.curve._sample_pieces(np.linspace(0.0, 1.0, 5), 1)
     change = np.abs(np.diff(rows, axis=1)).sum(axis=1).max(axis=(1, 2))
-    return subdivide(
-        waypoints, np.maximum(np.diff(waypoints) * _INTERVALS, change / _TURN_PER_INTERVAL)
-    )
+    counts = np.maximum(np.diff(waypoints) * _INTERVALS, change / _TURN_PER_INTERVAL)
+    return subdivide(waypoints, counts * min(1.0, _MOST_INTERVALS / counts.sum()))
 
 
 def _timed(geometry: Array, x: ArrayLike, slope: ArrayLike, curvature: ArrayLike) -> Array:
@@ -126,7 +126,8 @@ def _constraints(geometry: Array, limits: MotionLimits) -> Constraints:
     load = np.dstack([velocity, level, -level, rate, -rate])
     is_rate = np.arange(load.shape[2]) > 2 * level.shape[2]
     drag = np.pad(np.maximum(np.hstack([drag, -drag]), 0.0), ((0, 0), (1, is_rate.sum())))
-    return Constraints(~is_rate - load[:, 0], -load[:, 1:], is_rate.astype(float), drag)
+    parts = ~is_rate - load[:, 0], -load[:, 1:], is_rate, drag
+    return Constraints(*(np.ascontiguousarray(part, float) for part in parts))
 
 
 def _as_quintics(route: JointPath, grid: Array, profile: BSpline) -> Trajectory:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _RAMP_PEAK = 35 / 16  # peak over mean acceleration of a ramp whose speed is a degree-7 smoothstep
 _SHORTEST_RAMP = 0.1  # s; a tiny move would otherwise have a huge jerk
 _PIECES_PER_RAMP = 8
+_LONGEST_PIECE = 0.1  # rad or m along the path, unless that gives more than _MOST_PIECES
+_MOST_PIECES = 5000
 
 
 def point_to_point(
@@ -108,4 +110,5 @@ def _knot_times(path: JointPath, progress: Trajectory) -> Array:
     clear = np.abs(phases[:, None] - passing).min(axis=1) > step / 4
     times = np.union1d(passing, phases[clear])
     travel = np.diff(progress.sample(times, 0)[:, 0, 0])
-    return subdivide(times, np.minimum(np.diff(times) / step, np.maximum(travel / 0.1, 8)) - 1e-9)
+    counts = np.maximum(travel / max(_LONGEST_PIECE, path.length / _MOST_PIECES), 8)
+    return subdivide(times, np.minimum(np.diff(times) / step, counts) - 1e-9)

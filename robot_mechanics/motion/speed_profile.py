@@ -13,12 +13,13 @@ the number of points.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from math import sqrt
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from robot_mechanics._checks import Array
+from robot_mechanics._spatial import Vec, dot, inline, kernel, vec
 
 if TYPE_CHECKING:
     from scipy.interpolate import BSpline
@@ -30,27 +31,13 @@ _TO_BOUNDARY = 0.98
 _PATIENCE = 10.0  # the least duality gap to aim for, over the gain that the last step promised
 
 
-@dataclass(frozen=True)
-class Constraints:
-    """Arrays (points, rows); ``linear`` is (points, 3, rows)."""
+class Constraints(NamedTuple):
+    """Arrays (points, rows); ``linear`` is (points, 3, rows) and ``over_speed`` is (rows,)."""
 
     constant: Array
     linear: Array
     over_speed: Array
     drag: Array
-
-    def slack(self, x: Array) -> Array:
-        """For rows (x, x', x''), one for each point."""
-        speed = np.sqrt(x[:, :1])
-        linear = (x[:, None] @ self.linear)[:, 0]
-        return self.constant + linear + self.over_speed / speed - self.drag * speed
-
-    def gradient(self, x: Array) -> Array:
-        """The derivative of the slack by (x, x', x'')."""
-        speed = np.sqrt(x[:, :1])
-        gradient = self.linear.copy()
-        gradient[:, 0] -= self.over_speed * (0.5 / speed**3) + self.drag * (0.5 / speed)
-        return gradient
 
 
 def fastest_profile(grid: Array, points: Array, constraints: Constraints) -> BSpline:
@@ -73,46 +60,100 @@ def fastest_profile(grid: Array, points: Array, constraints: Constraints) -> BSp
     bands = ((lower - upper) * size + columns[:, upper]).ravel()
 
     def at_points(coefficients: Array) -> Array:
-        return (basis @ coefficients[columns, None])[:, :, 0]
+        return np.einsum("pdc,pc->pd", basis, coefficients[columns], order="C")
 
+    slack, dual_step = np.empty((2, *constraints.constant.shape))
     coefficients = np.full(size, 1e4)
-    while (constraints.slack(at_points(2 * coefficients)) <= 0.0).any():
+    while _update_slack(constraints, at_points(2 * coefficients), slack) <= 0.0:
         coefficients /= 4
     x = at_points(coefficients)
-    slack = constraints.slack(x)
+    _update_slack(constraints, x, slack)
     dual = (weights @ x[:, 0] ** -0.5) / slack.size / slack
     centring, promised = 0.5, 0.0
     for _ in range(_MAX_ITERATIONS):
-        duration, gap = weights @ x[:, 0] ** -0.5, np.vdot(slack, dual)
+        duration, gap = weights @ x[:, 0] ** -0.5, np.einsum("pr,pr->", slack, dual)
         # While a step still promises much, a lower barrier would jam the iterate at a constraint.
         barrier = max(centring * gap, min(_PATIENCE * promised, gap), 0.5 * _GAP * duration)
         barrier /= slack.size
-        gradient = constraints.gradient(x)
-        stiffness, push = dual / slack, barrier / slack
-        hessian = (gradient * stiffness[:, None]) @ gradient.swapaxes(1, 2)
+        hessian, descent = _barrier_terms(constraints, x, slack, dual, barrier)
         hessian[:, 0, 0] += 0.75 * weights * x[:, 0] ** -2.5
-        descent = gradient @ push[:, :, None]
-        descent[:, 0, 0] += 0.5 * weights * x[:, 0] ** -1.5
+        descent[:, 0] += 0.5 * weights * x[:, 0] ** -1.5
         blocks = (basis.swapaxes(1, 2) @ hessian @ basis)[:, lower, upper]
         banded = np.bincount(bands, blocks.ravel(), _SUPPORT * size).reshape(_SUPPORT, size)
         banded[0] *= 1.0 + 1e-13  # keeps rounding from breaking the Cholesky factorisation
-        right = np.bincount(columns.ravel(), (basis.swapaxes(1, 2) @ descent).ravel(), size)
+        right = np.bincount(columns.ravel(), np.einsum("pd,pdc->pc", descent, basis).ravel(), size)
         step = solveh_banded(banded, right, lower=True, check_finite=False)
         promised = step @ right
         if gap < _GAP * duration and promised < 0.1 * _GAP * duration:
             break
-        slack_step = (at_points(step)[:, None] @ gradient)[:, 0]
-        dual_step = push - dual - stiffness * slack_step
+        falls = _falls(constraints, x, at_points(step), slack, dual, barrier, dual_step)
         # Positive coefficients keep x positive between the points too.
-        length = min(_step_length(slack, slack_step), _step_length(coefficients, step))
+        length = _TO_BOUNDARY / max(falls[0], -(step / coefficients).min(), _TO_BOUNDARY)
         coefficients = coefficients + length * step
-        dual = dual + _step_length(dual, dual_step) * dual_step
+        dual_step *= _TO_BOUNDARY / max(falls[1], _TO_BOUNDARY)
+        dual += dual_step
         x = at_points(coefficients)
-        slack = constraints.slack(x)
+        _update_slack(constraints, x, slack)
         centring = max(0.1, (1.0 - length) ** 2)
     return BSpline(knots, coefficients, _SUPPORT - 1)
 
 
-def _step_length(value: Array, step: Array) -> float:
-    """The longest step, up to 1, that leaves ``value`` positive."""
-    return _TO_BOUNDARY / max(-float((step / value).min()), _TO_BOUNDARY)
+@kernel
+def _update_slack(c: Constraints, x: Array, slack: Array) -> float:
+    """Fill ``slack`` for rows (x, x', x''), and return the least."""
+    least = np.inf
+    for p in range(len(x)):
+        here, speed = vec(x[p]), sqrt(x[p, 0])
+        for r in range(slack.shape[1]):
+            linear = dot((c.linear[p, 0, r], c.linear[p, 1, r], c.linear[p, 2, r]), here)
+            slack[p, r] = c.constant[p, r] + linear + c.over_speed[r] / speed - c.drag[p, r] * speed
+            least = min(least, slack[p, r])
+    return least
+
+
+@inline
+def _gradient(c: Constraints, p: int, r: int, pace: float) -> Vec:
+    """The derivative of a slack by (x, x', x''), where ``pace`` is 1 / sqrt(x)."""
+    curved = 0.5 * pace * (c.over_speed[r] * pace * pace + c.drag[p, r])
+    return c.linear[p, 0, r] - curved, c.linear[p, 1, r], c.linear[p, 2, r]
+
+
+@kernel
+def _barrier_terms(
+    c: Constraints, x: Array, slack: Array, dual: Array, barrier: float
+) -> tuple[Array, Array]:
+    """The constraints' share of each point's Hessian and direction of descent."""
+    hessian, descent = np.zeros((len(x), 3, 3)), np.zeros((len(x), 3))
+    for p in range(len(x)):
+        pace = 1.0 / sqrt(x[p, 0])
+        for r in range(slack.shape[1]):
+            gradient, nearness = _gradient(c, p, r, pace), 1.0 / slack[p, r]
+            stiffness = dual[p, r] * nearness
+            for i in range(3):
+                descent[p, i] += barrier * nearness * gradient[i]
+                for j in range(3):
+                    hessian[p, i, j] += stiffness * gradient[i] * gradient[j]
+    return hessian, descent
+
+
+@kernel
+def _falls(
+    c: Constraints,
+    x: Array,
+    step: Array,
+    slack: Array,
+    dual: Array,
+    barrier: float,
+    dual_step: Array,
+) -> tuple[float, float]:
+    """Fill ``dual_step``. Returns the largest share that a whole step takes off a slack, a dual."""
+    slack_fall = dual_fall = 0.0
+    for p in range(len(x)):
+        pace, change = 1.0 / sqrt(x[p, 0]), vec(step[p])
+        for r in range(slack.shape[1]):
+            nearness = 1.0 / slack[p, r]
+            fall = -dot(_gradient(c, p, r, pace), change) * nearness
+            dual_step[p, r] = barrier * nearness - dual[p, r] * (1.0 - fall)
+            slack_fall = max(slack_fall, fall)
+            dual_fall = max(dual_fall, -dual_step[p, r] / dual[p, r])
+    return slack_fall, dual_fall

@@ -78,6 +78,25 @@ def test_every_waypoint_is_passed_and_a_limit_is_not_overshot(plan):
 
 
 @planners
+@pytest.mark.parametrize("shape", ["noisy", "corner", "uneven"])
+def test_rough_paths_stay_within_the_limits(plan, shape):
+    rng, line = np.random.default_rng(0), np.linspace(HOME, AWAY, 50)
+    path = {
+        "noisy": line + rng.normal(0, 1e-4, line.shape),
+        "corner": np.r_[line, AWAY + np.outer(np.linspace(0, 0.5, 50), np.eye(7)[0])],
+        "uneven": [HOME, HOME + 2e-4, AWAY, AWAY + rng.normal(0, 3e-4, 7), HOME - 0.3],
+    }[shape]
+    assert_within_limits(PANDA, plan(PANDA, path, **LIMITS), **LIMITS)
+
+
+@planners
+def test_a_very_long_path(plan):
+    assert plan(planar_arm(1.0), [[0], [9000]]).duration == pytest.approx(9000, rel=0.02)
+    with pytest.raises(InputError, match="the most is 10000"):
+        plan(planar_arm(1.0), [[0], [1e5]])
+
+
+@planners
 def test_a_controller_rebuilds_the_motion_from_its_points(plan):
     trajectory = plan(PANDA, random_path(PANDA, 3), **LIMITS)
     rebuilt, times = Trajectory.from_points(*trajectory.points()), np.linspace(0, 9, 2000)
@@ -162,6 +181,7 @@ def test_a_pose_that_the_motors_cannot_hold(plan, path, where):
         ({"speed_scale": 0}, "speed_scale"),
         ({"speed_scale": 1.5}, "at most 1"),
         ({"torque_rate_limit": 0}, "torque_rate_limit of panda_joint1"),
+        ({"acceleration_limit": 1e-300}, "at least 1e-09"),
         ({"torque_limit": np.nan}, "torque_limit of panda_joint1"),
         ({"acceleration_limit": [1, 2]}, "each of the 7 joints"),
     ],
