@@ -28,7 +28,8 @@ class ModelPredictive(ControlLaw):
     It assumes rigid joints and a correct model, under which the forward dynamics answers that
     torque with ``e'' + kd e' + kp e = -c``. Each plan is one Newton step from the last: the
     dynamics is linearised along the predicted motion with its analytic derivatives, and DAQP
-    solves the quadratic program, starting from the last plan's active limits.
+    solves the quadratic program, starting from the last plan's active limits. Between plans,
+    computed torque holds the arm on the planned motion.
     """
 
     name = "model_predictive"
@@ -59,6 +60,7 @@ class ModelPredictive(ControlLaw):
         self._correction = np.zeros((len(self._times), self.robot.dof))
         self._multipliers = np.zeros(self._correction.size)
         self._age: float | None = None
+        self._planned: Array | None = None  # a + kd v + kp q as a cubic in the plan's age
 
     def _gains_changed(self) -> None:
         gains = self._gains
@@ -72,15 +74,17 @@ class ModelPredictive(ControlLaw):
         self._forget_plan()
 
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
-        error, rate = reference.q - q, reference.v - v
+        kp, kd = self._gains["kp"], self._gains["kd"]
         if self._age is None or self._age + dt >= self._period:
-            self._plan(error, rate, reference, (self._age or 0.0) + dt)
+            self._plan(reference.q - q, reference.v - v, reference, (self._age or 0.0) + dt)
             self._age = 0.0
         else:
             self._age += dt
-        now, then = self._correction[:2]
-        correction = now + self._age / self._piece * (then - now)
-        a = reference.a + self._gains["kd"] * rate + self._gains["kp"] * error + correction
+        if self._planned is None:
+            a = reference.a + kd * (reference.v - v) + kp * (reference.q - q)
+        else:
+            t = self._age
+            a = np.dot((1.0, t, t**2 / 2.0, t**3 / 6.0), self._planned) - kd * v - kp * q
         return self._with_friction(self.robot.inverse_dynamics(q, v, a), reference.v)
 
     def _plan(self, error: Array, rate: Array, reference: JointReference, elapsed: float) -> None:
@@ -90,13 +94,12 @@ class ModelPredictive(ControlLaw):
             for joint, past in enumerate(self._correction.T):
                 guess[:, joint] = np.interp(times + elapsed, times, past)
         wanted = self._ahead(reference)
-        causes = np.vstack([error, rate, guess])
-        motion = wanted - np.einsum("krcj,cj->krj", self._response, causes)
+        motion = wanted - self._errors(error, rate, guess)
         friction = self._gains["friction_compensation"] * robot.actuators._friction(wanted[:, 1])
         torque = friction + [robot.inverse_dynamics(*rows) for rows in motion]
         limit = (1.0 - self._gains["reserve"]) * self._gains["torque_limit"]
-        self._correction = guess
         if not guess.any() and (np.abs(torque) <= limit).all():
+            self._forget_plan()
             return
         slopes = np.array([_torque_slopes(robot, rows) for rows in motion])
         A = -np.einsum("krij,krcj->kicj", slopes, self._response[:, :, 2:]).reshape(guess.size, -1)
@@ -108,10 +111,18 @@ class ModelPredictive(ControlLaw):
         solution, _, status, details = self._solve(
             *problem, upper, lower, dual_start=self._multipliers
         )
-        if status > 0 and np.isfinite(solution).all():
-            self._correction, self._multipliers = solution.reshape(guess.shape), details["lam"]
-        else:  # Clipped computed torque is safer than a plan that no longer fits.
+        # After a failure, clipped computed torque is safer than a plan that no longer fits.
+        if status <= 0 or not np.isfinite(solution).all() or not solution.any():
             self._forget_plan()
+            return
+        self._correction, self._multipliers = solution.reshape(guess.shape), details["lam"]
+        now, then = (wanted - self._errors(error, rate, self._correction))[:2]
+        rows = np.vstack([now, (then[2] - now[2]) / self._piece, np.zeros((2, robot.dof))])
+        self._planned = rows[2:] + self._gains["kd"] * rows[1:-1] + self._gains["kp"] * rows[:-2]
+
+    def _errors(self, error: Array, rate: Array, correction: Array) -> Array:
+        """The predicted e, e' and e'' at each time of the plan."""
+        return np.einsum("krcj,cj->krj", self._response, np.vstack([error, rate, correction]))
 
     def _ahead(self, reference: JointReference) -> Array:
         """The wanted q, v and a at each time of the plan. Without a preview, a stays as it is."""
@@ -120,10 +131,10 @@ class ModelPredictive(ControlLaw):
             t = self._times[:, None]
             return np.stack([q + t * (v + 0.5 * t * a), v + t * a, a + 0.0 * t], axis=1)
         name = "reference.preview"
-        rows = floats([reference.preview(t)[:3] for t in self._times[1:].tolist()], name)
-        if rows.shape[1:] != (3, len(q)):
+        rows = floats([reference.preview(t) for t in self._times[1:].tolist()], name)
+        if rows.ndim != 3 or rows.shape[1] < 3 or rows.shape[2] != len(q):
             raise InputError(f"{name} must give the rows q, v and a, each of {len(q)} numbers")
-        return np.concatenate([[[q, v, a]], finite(rows, name)])
+        return np.concatenate([[[q, v, a]], finite(rows[:, :3], name)])
 
 
 def _torque_slopes(robot: Robot, rows: Array) -> Array:
@@ -137,17 +148,17 @@ def _torque_slopes(robot: Robot, rows: Array) -> Array:
 def _response(kp: Array, kd: Array, piece: float, knots: int) -> Array:
     """How e, e' and e'' at each knot follow from e(0), e'(0) and c at each knot, joint by joint.
 
-    c is straight between knots. The shape is (knots, 3, 2 + knots, dof).
+    e'' is straight between knots, so the torque nearly is, and keeps its limit between them too.
+    The shape is (knots, 3, 2 + knots, dof).
     """
-    from scipy.linalg import expm
-
-    system = np.tile(np.eye(4, k=1), (len(kp), 1, 1))  # of e, e', c and c'
-    system[:, 1, 0], system[:, 1, 1], system[:, 1, 2] = -kp, -kd, -1.0
-    transition = expm(piece * system)[:, :2]
-    causes = np.tile(np.eye(2 + knots), (len(kp), 1, 1))
-    state, response = causes[:, :2], []
-    for c, following in zip(causes[:, 2:].swapaxes(0, 1), np.roll(causes, -3, 1).swapaxes(0, 1)):
-        whole = np.concatenate([state, np.stack([c, (following - c) / piece], axis=1)], axis=1)
-        response.append(np.concatenate([state, system[:, 1:2] @ whole], axis=1))
-        state = transition @ whole
-    return np.ascontiguousarray(np.moveaxis(response, 1, -1))
+    causes = np.repeat(np.eye(2 + knots)[:, :, None], len(kp), axis=2)
+    e, rate, c = causes[:3]
+    a = -c - kd * rate - kp * e
+    response = [(e, rate, a)]
+    for c in causes[3:]:
+        # First what the last knot alone leads to, then the share of this knot's e''.
+        e, rate = e + piece * rate + piece**2 / 3.0 * a, rate + piece / 2.0 * a
+        a = (-c - kd * rate - kp * e) / (1.0 + kd * piece / 2.0 + kp * piece**2 / 6.0)
+        e, rate = e + piece**2 / 6.0 * a, rate + piece / 2.0 * a
+        response.append((e, rate, a))
+    return np.array(response)

@@ -26,8 +26,6 @@ _KEPT = 0.25
 _AVERAGING = 0.05
 # The joint speed and acceleration for which the adaptation gains are sized, rad/s and rad/s^2.
 _TYPICAL_SPEED, _TYPICAL_ACCELERATION = 0.7, 2.0
-# In brisker motion, adaptation gets at most this many times faster.
-_HEADROOM = 2.0
 
 
 def _arm_mass(robot: Robot) -> float:
@@ -35,12 +33,12 @@ def _arm_mass(robot: Robot) -> float:
 
 
 class SlotineLi(ControlLaw):
-    """``tau = Y(q, v, v_r, a_r + kd s) π + friction(v_d)``, with ``π' = Γ Yᵀ s``.
+    """``tau = Y(q, v, v_r, a_r) π + kd M(q, π) s + friction(v_d)``, with ``π' = Γ Yᵀ s``.
 
     Here ``v_r = v_d + slope e``, a_r is its rate, ``s = v_r - v``, and Y is the regressor with
     ``Y(q, v, v_r, a) π = M(q) a + C(q, v) v_r + G(q)``, so no acceleration is measured. It assumes
     rigid joints, correct geometry and friction, and no contact. Then
-    ``M s' + C s + kd M s = Y (π_true - π)``, and the error goes to zero even if π stays wrong.
+    ``M s' + C s + kd M(q, π) s = Y (π_true - π)``, and the error vanishes even if π stays wrong.
 
     π is the payload, or the links too, and always a set of real bodies. Adaptation pauses inside
     ``dead_zone`` and while a torque saturates. It restarts from a payload that the robot is told.
@@ -51,7 +49,7 @@ class SlotineLi(ControlLaw):
         Gain("slope", BANDWIDTH, "Reference velocity per position error, 1/s"),
         Gain("kd", BANDWIDTH, "Acceleration per error in the reference velocity, 1/s", size=1),
         Gain("adapt", "payload", "What is estimated", choices=("payload", "links")),
-        Gain("adaptation_rate", 5.0, "How fast the estimates move, 1/s; 0 is off", size=1),
+        Gain("adaptation_rate", BANDWIDTH, "How fast estimates move, 1/s; 0 is off", size=1),
         Gain("dead_zone", 2e-3, "No adaptation below this velocity error, rad/s or m/s"),
         Gain("max_mass", _arm_mass, "Largest mass that an estimate may add, kg", size=1),
         Gain(
@@ -147,7 +145,7 @@ class SlotineLi(ControlLaw):
         bounds = heaviest[:, None] * size[:, None] ** np.arange(3)
         rates = squared_frequency / (self._typical + 1.0 / (bounds**2 + 1e-30))
         self._tuning = np.column_stack([rates * adapted[:, None], heaviest, size])
-        self._fastest = _HEADROOM * squared_frequency
+        self._fastest = squared_frequency
 
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
         if self.robot._payload is not self._told:

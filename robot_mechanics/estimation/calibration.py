@@ -222,8 +222,8 @@ def _warnings(
     if len(shown) < len(possible):
         lacking = listed(chain.names[i] for i in possible if i not in shown)
         doubts.append(
-            f"These postures show only {len(shown)} of the {len(possible)} identifiable parameters. "
-            f"Measure more, with every joint moving, to show: {lacking}."
+            f"These postures show only {len(shown)} of the {len(possible)} identifiable "
+            f"parameters. Measure more, with every joint moving, to show: {lacking}."
         )
     if (share := np.mean(fit.weights == 0.0)) > 0.25:
         doubts.append(f"{share:.0%} of the rows are outliers. Did the device or the marker move?")

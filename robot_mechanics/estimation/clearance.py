@@ -64,7 +64,7 @@ class Clearance:
         self._scenes = scene(margin), exact
         if exact.unchecked_links:
             self.warnings.append(
-                f"Collisions of {listed(exact.unchecked_links)} were not checked: meshes are missing."
+                f"Collisions of {listed(exact.unchecked_links)} were not checked: no meshes found."
             )
         elif not any(robot._description.links[name].collisions for name in moving):
             self.warnings.append("The description has no collision shapes, so none were checked.")

@@ -128,8 +128,9 @@ def checked_measurements(
     spread = _spread(measured[:, :3, 3] if measured.ndim == 3 else measured)
     if spread > 2.0 * most:
         raise InputError(
-            f"the marker lies typically {spread:.3g} m from its middle, too far for these postures. "
-            "If x, y, z are millimetres, give --length-unit mm (or cm); functions take metres"
+            f"the marker lies typically {spread:.3g} m from its middle, too far for these "
+            "postures. If x, y, z are millimetres, give --length-unit mm (or cm); "
+            "functions take metres"
         )
     if spread < 0.02 * _spread(links[:, :3, 3]):
         raise InputError(

@@ -4,44 +4,13 @@ import numpy as np
 import pytest
 
 from robot_mechanics import Robot
-from robot_mechanics.control import ComputedTorque, JointReference
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation.payload import PayloadEstimator
 from robot_mechanics.estimation.wrench import WrenchObserver
 from robot_mechanics.model.inertia import impossibility
-from robot_mechanics.simulation import Sensors, simulate
 from support.plants import MujocoPlant
 from support.robots import planar_arm, random_robot
-
-COM = np.array([0.02, -0.03, 0.08])
-INERTIA = np.array([[0.010, 0.001, 0.0], [0.001, 0.012, -0.002], [0.0, -0.002, 0.008]])
-NOISY = Sensors(position_noise=1e-4, velocity_noise=5e-3)
-
-
-def waves(robot, size=0.3):
-    """A motion that starts at rest at home, with another frequency in each joint."""
-    home, rates = robot.home, np.linspace(1.5, 4.0, robot.dof)
-
-    def reference(time):
-        sine, cosine = np.sin(rates * time), np.cos(rates * time)
-        return JointReference(
-            home + size * (1 - cosine), size * rates * sine, size * rates**2 * cosine
-        )
-
-    return reference
-
-
-def run(robot, plant, estimator, seconds, *, size=0.3, sensors=None, each_step=lambda: None):
-    """As on a robot, the estimator gets noisy torques as well as noisy states."""
-    rng = np.random.default_rng(0)
-
-    def on_step(plant, q, v):
-        noise = rng.normal(0, 0.05, robot.dof) if sensors else 0.0
-        estimator.update(q, v, plant.torque + noise, plant.dt)
-        each_step()
-
-    options = {"duration": seconds, "sensors": sensors, "on_step": on_step}
-    return simulate(plant, ComputedTorque(robot), waves(robot, size), **options)
+from support.scenarios import COM, INERTIA, NOISY, observe, waves
 
 
 def follow_exactly(truth, estimator, seconds, dt=1e-3):
@@ -56,7 +25,7 @@ def follow_exactly(truth, estimator, seconds, dt=1e-3):
 def test_an_untold_mass_is_within_two_percent_after_three_noisy_seconds():
     robot = Robot.bundled("panda")
     estimator = PayloadEstimator(robot)
-    run(robot, MujocoPlant(robot, payload=(2.0, COM, INERTIA)), estimator, 3.0, sensors=NOISY)
+    observe(robot, MujocoPlant(robot, payload=(2.0, COM, INERTIA)), estimator, 3.0, sensors=NOISY)
     estimate = estimator.estimate()
     print(estimate)
     assert estimate.mass == pytest.approx(2.0, rel=0.02)
@@ -77,7 +46,7 @@ def test_a_payload_picked_up_in_mid_run_is_found_and_cures_the_tracking():
         if step % 50 == 0:
             estimator.update_model(robot)
 
-    log = run(robot, plant, estimator, 4.0, sensors=NOISY, each_step=each_step)
+    log = observe(robot, plant, estimator, 4.0, sensors=NOISY, each_step=each_step)
     print(robot.payload, log.rms_error(3.5), np.abs(log.error).max())
     assert robot.payload.mass == pytest.approx(2.0, rel=0.02)
     assert log.rms_error(3.5) < 0.05 * np.abs(log.error).max()
@@ -139,7 +108,7 @@ def test_a_push_on_a_moving_arm_is_seen_with_the_stated_lag(name):
         if len(seen) == 301:
             plant.set_wrench(wrench)
 
-    run(robot, plant, observer, 0.6, each_step=each_step)
+    observe(robot, plant, observer, 0.6, each_step=each_step)
     print(np.abs(seen[:301]).max(), seen[320] / wrench, seen[-1] - wrench)
     assert np.abs(seen[:301]).max() < 0.02
     assert seen[320][:3] == pytest.approx((1 - np.exp(-1)) * wrench[:3], abs=0.15)

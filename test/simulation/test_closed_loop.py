@@ -71,8 +71,8 @@ def test_a_reference_function_needs_a_duration():
         simulate(plant, law, reference)
     with pytest.raises(InputError, match="the most is"):
         simulate(plant, law, reference, duration=1e9)
-    log = simulate(plant, law, reference, duration=0.5)
-    assert log.error[0] == pytest.approx(0.01) and log.rms_error(0.4) < 0.2 * log.rms_error()
+    log = simulate(plant, law, reference, duration=1.5)
+    assert log.error[0] == pytest.approx(0.01) and log.rms_error(1.4) < 0.2 * log.rms_error()
 
 
 @pytest.mark.parametrize(

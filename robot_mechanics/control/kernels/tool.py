@@ -180,11 +180,14 @@ def task_terms(
         rate[row] = tool[0, row] - rates[0, row]
         tool[1, row] += tool_gains[0, row] * error[row] + tool_gains[1, row] * rate[row]
         tool[1, row] -= rates[1, row]
-    joints = posture[1:].copy()
+    # Friction is cancelled for the speed at which the posture's spring and damper balance.
+    joints, drag = posture[1:].copy(), 1e-9
+    for j in range(dof):
+        drag = max(drag, posture_gains[1, j], math.sqrt(posture_gains[0, j]))
     for j in range(dof):
         pull = posture_gains[0, j] * (posture[0, j] - q[j])
         joints[1, j] += pull
-        joints[0, j] += pull / posture_gains[1, j]
+        joints[0, j] += pull / drag
         joints[1, j] += posture_gains[1, j] * (posture[1, j] - v[j])
     resolve(J, L, reach, damp_below, tool, joints)
     spring, torque = np.zeros(6), np.zeros(dof)
