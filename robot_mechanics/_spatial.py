@@ -1,12 +1,14 @@
 """The algebra that all compiled kernels share.
 
 Vectors are tuples of three floats and rotations are tuples of three rows, because Numba keeps
-tuples in registers and would allocate arrays. Numba's cache does not notice a change to this
-file: delete the `__pycache__` folders after editing it.
+tuples in registers and would allocate arrays.
 """
 
+import hashlib
 import math
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -28,7 +30,20 @@ IDENTITY: Mat = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    # Numba watches only a kernel's own file, and would keep old code for what it calls in others.
+    compiled._cache._cache_file._source_stamp = _digest_of_kernels()
+    return cast(_Function, compiled)
+
+
+@cache
+def _digest_of_kernels() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if path.parent.name == "kernels" or b"\n@kernel" in source or b"\n@inline" in source:
+            digest.update(source)
+    return digest.hexdigest()
 
 
 def inline(function: _Function) -> _Function:

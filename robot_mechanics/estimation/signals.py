@@ -21,6 +21,7 @@ _FRICTION_WIDTHS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4)
 _SETTLING, _LONGEST_GAP, _SAMPLE_STEP = 2.5, 0.25, 0.1
 # Friction changes faster than the motion does, so its velocity is filtered less.
 _FRICTION_BAND = 4.0
+_STILL = 1e-3  # rad or m of travel
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +103,9 @@ def _smooth_span(
         position = np.interp(grid, time, position if sliding[j] else np.unwrap(position))
         q, derived = low_pass(position), np.gradient(position, step)
         raw = derived if recording.v is None else np.interp(grid, time, recording.v[span, j])
+        # A still joint's velocity is all noise, which would pass for acceleration without torque.
+        if np.ptp(q[kept]) < _STILL:
+            raw = derived = np.zeros(count)
         v, tau = low_pass(raw), low_pass(np.interp(grid, time, recording.tau[span, j]))
         # The torque's jumps at reversals were smoothed by the filter, so the model's must be too.
         shapes = _friction_shapes(actuators, j, low_pass(raw, wide), widths[:, j])

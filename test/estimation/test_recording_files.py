@@ -1,0 +1,145 @@
+"""Logs as loggers and spreadsheets save them: the same numbers, or the cause."""
+
+import numpy as np
+import pytest
+
+from robot_mechanics import InputError, Robot
+from robot_mechanics.estimation import read_recording
+from robot_mechanics.estimation.recording import joint_csv
+from support.logs import recording, table, text, write_bag
+
+UR5E = Robot.bundled("ur5e")
+LOG = recording(UR5E, 0.2)
+HEADER, *ROWS = CLEAN = table(UR5E, LOG)
+NAMES = UR5E.joint_names
+
+
+def assert_same(found, start=0.0):
+    assert found.time - start == pytest.approx(LOG.time, abs=1e-6)
+    for name in ("q", "v", "tau"):
+        assert getattr(found, name) == pytest.approx(getattr(LOG, name), rel=1e-12)
+
+
+def with_cell(row, column, value):
+    rows = [list(each) for each in CLEAN]
+    rows[row - 1][column] = value
+    return text(rows)
+
+
+def scaled(words, factor, header=HEADER):
+    factors = [factor if any(word in title for word in words) else 1 for title in HEADER]
+    return text([header, *([repr(float(x) * k) for x, k in zip(row, factors)] for row in ROWS)])
+
+
+def plotjuggler():
+    """Another topic's samples have rows of their own, and delivery times jitter."""
+    rows = [["__time", "/joint_states/header/stamp", *(f"/joint_states/{x}" for x in HEADER[1:])]]
+    rows[0].append("/force/x")
+    for i, row in enumerate(ROWS):
+        rows.append([repr(float(row[0]) + 1e-4 * (i % 3)), *row, ""])
+        rows.append([repr(float(row[0]) + 5e-4), *[""] * len(row), "1.5"])
+    return text(rows)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "log.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_recording(UR5E, path, **options)
+
+    return read
+
+
+SAME = {
+    "clean": text(CLEAN),
+    "mark and CRLF": "\ufeff" + text(CLEAN, end="\r\n"),
+    "decimal commas": text(CLEAN, ";").replace(".", ","),
+    "quoted decimal commas": text([f'"{x}"'.replace(".", ",") for x in row] for row in CLEAN),
+    "tabs": text(CLEAN, "\t"),
+    "spaces after commas": text(CLEAN, ", "),
+    "title and blank rows": "Run 4, Tuesday; été\n\n" + text(CLEAN, end="\n,,\n\n"),
+    "title in Latin-1": ("été\n" + text(CLEAN)).encode("latin-1"),
+    "any order and case": text(row[::-1] for row in CLEAN).upper(),
+    "other columns": text(["note", *row, ""] for row in CLEAN),
+    "a row twice": text([*CLEAN[:5], *CLEAN[4:]]),
+    "PlotJuggler": plotjuggler(),
+    "units in titles": scaled(
+        ["position"], 180 / np.pi, [x + " [deg]" * ("position" in x) for x in HEADER]
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_the_same_result_as_a_clean_file(read, kind):
+    assert_same(read(SAME[kind]))
+
+
+REFUSED = {
+    "no column for the position of elbow_joint": text(CLEAN).replace("elbow", "knee"),
+    "row 6: 'elbow_joint/position' is empty, NaN": with_cell(6, 3, "NaN"),
+    "row 7: 'elbow_joint/effort' is empty, NaN": with_cell(7, 15, ""),
+    "row 4: 'shoulder_pan_joint/position' is '#REF!'": with_cell(4, 1, "#REF!"),
+    "row 9: time runs backwards": with_cell(9, 0, "0"),
+    "2 columns named": with_cell(1, 2, HEADER[1]),
+    "row 51: .* cut short": text(CLEAN)[:-100],
+    "Decimal commas need semicolons": text(CLEAN).replace(".", ","),
+    "thousands separators": text(CLEAN, ";").replace(ROWS[3][1], "1.234,5"),
+    "not UTF-8": text(CLEAN).encode("utf-16"),
+    "is empty$": "\n\n",
+    "no data below": text([HEADER]),
+    "no efforts": text([HEADER, *(row[:13] + [""] * 6 for row in ROWS)]),
+    "--angle-unit deg": scaled(["position", "velocity"], 180 / np.pi),
+    "--time-unit": scaled(["time"], 1e3),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_the_cause_is_named(read, cause):
+    with pytest.raises(InputError, match=cause):
+        read(REFUSED[cause])
+
+
+def test_the_unit_options_that_the_messages_name_work(read):
+    assert_same(read(REFUSED["--angle-unit deg"], angle_unit="deg"))
+    assert_same(read(REFUSED["--time-unit"], time_unit="ms"))
+
+
+def test_velocities_may_be_missing_or_empty(read):
+    assert read(text(row[:7] + row[13:] for row in CLEAN)).v is None
+    assert read(text([HEADER, *(row[:7] + [""] * 6 + row[13:] for row in ROWS)])).v is None
+
+
+def test_a_joint_named_like_a_formula_is_written_as_text_and_read_back(tmp_path):
+    robot = Robot.from_urdf(UR5E.urdf.replace("elbow_joint", "=1+1"), UR5E.tip)
+    fields = {"position": LOG.q, "velocity": LOG.v, "effort": LOG.tau}
+    content = joint_csv(robot.joint_names, map(str, LOG.time), fields)
+    assert ",=" not in content
+    (tmp_path / "log.csv").write_text(content)
+    assert_same(read_recording(robot, tmp_path / "log.csv"))
+
+
+def messages(topic="/joint_states"):
+    for time, *fields in zip(LOG.time + 1.7e9, LOG.q, LOG.v, LOG.tau):
+        yield topic, time, NAMES[::-1], *(x[::-1] for x in fields)
+        yield topic, time + 1e-4, ["finger"], [0.0], [], []
+
+
+@pytest.mark.parametrize(("storage", "ending"), [("MCAP", "mcap"), ("SQLITE3", "db3")])
+def test_a_bag_is_read_from_its_folder_or_its_file(tmp_path, storage, ending):
+    bag = write_bag(tmp_path / "bag", messages(), storage)
+    (file,) = bag.glob(f"*.{ending}")
+    for path in (bag, bag / "metadata.yaml", file):
+        assert_same(read_recording(UR5E, path), 1.7e9)
+    file.write_bytes(file.read_bytes()[:300])
+    with pytest.raises(InputError, match="as a ROS 2 bag"):
+        read_recording(UR5E, bag)
+
+
+def test_a_bags_topics_and_joints_are_named(tmp_path):
+    bag = write_bag(tmp_path / "bag", [*messages("/left"), *messages("/right")])
+    with pytest.raises(InputError, match="--topic from: /left, /right"):
+        read_recording(UR5E, bag)
+    assert_same(read_recording(UR5E, bag, topic="right"), 1.7e9)
+    with pytest.raises(InputError, match="no state of panda_joint1.* Its joints are: elbow_joint"):
+        read_recording(Robot.bundled("panda"), bag, topic="left")
