@@ -3,6 +3,7 @@
 Singular values count linear modes, and one revolute joint makes two of those. So the points are
 grouped into bodies, each body's motion is taken relative to the neighbour it moves least against,
 and the dimension of these relative motions is counted locally, which also sees closed loops.
+Where a body has too few points to show its orientation, the count is that of `quadrics`.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 from robot_mechanics._checks import Array, positive
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation.local_dimension import unexplained
+from robot_mechanics.estimation.quadrics import free_directions
 from robot_mechanics.estimation.rigid import align, rigid_groups, rotation_vectors
 
 _FEWEST_SAMPLES = 20
@@ -108,26 +110,28 @@ def _count(points: Array, modes: Array, groups: list[list[int]], noise: float) -
     """The number of freedoms, and whether the evidence for it is clear."""
     if modes.shape[1] <= 1:
         return modes.shape[1], True
-    motions, levels = _relative_motions(points, groups, noise)
+    bound = free_directions(modes, noise)
+    if bound == 1:
+        return 1, True
     bodies = [points[:, group] for group in groups]
-    framed = all(_has_frame(body, noise) or _still(body, noise) for body in bodies)
-    if framed and motions.shape[1]:
-        left = unexplained(motions)
-        for dof in range(1, len(left)):
-            drop = _DROP_TO_NOISE if left[dof] <= 1.5 * np.linalg.norm(levels) else _CLEAR_DROP
-            if left[dof] <= left[dof - 1] / drop:
-                return dof, True
-        return motions.shape[1], True
-    # With too few points on a body, only the raw motion is left. It is smooth if it is small.
-    floor = 1.5 * noise * np.sqrt(modes.shape[1])
-    left = unexplained(modes, whole=True)
-    dof = int(np.argmax(left <= floor))
-    if 0 < dof < modes.shape[1] and left[dof - 1] > 3.0 * floor:
-        return dof, True
-    if dof == 0 or dof == modes.shape[1]:
-        local = np.maximum(unexplained(modes), floor)
-        dof = int(np.argmax(local[:-1] / local[1:])) + 1
-    return dof, False
+    if all(_has_frame(body, noise) or _still(body, noise) for body in bodies):
+        motions, levels = _relative_motions(points, groups, noise)
+        if motions.shape[1]:
+            dof = _dimension(motions, float(np.linalg.norm(levels)))
+            return min(dof, bound or dof), True
+    if bound is None:
+        left = np.maximum(unexplained(modes), 1.5 * noise * np.sqrt(modes.shape[1]))
+        bound = int(np.argmax(left[:-1] / left[1:])) + 1
+    return bound, False
+
+
+def _dimension(motions: Array, noise: float) -> int:
+    left = unexplained(motions)
+    for dof in range(1, len(left)):
+        drop = _DROP_TO_NOISE if left[dof] <= 1.5 * noise else _CLEAR_DROP
+        if left[dof] <= left[dof - 1] / drop:
+            return dof
+    return int(motions.shape[1])
 
 
 def _relative_motions(points: Array, groups: list[list[int]], noise: float) -> tuple[Array, Array]:

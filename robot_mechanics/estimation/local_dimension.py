@@ -14,15 +14,13 @@ _MOST_DIMENSIONS = 8
 _STRIDE = 0.35  # of the cloud's radius
 
 
-def unexplained(cloud: Array, *, whole: bool = False) -> Array:
+def unexplained(cloud: Array) -> Array:
     """RMS left in a (samples, modes) cloud by smooth surfaces of 0, 1, 2, ... dimensions.
 
-    In a neighbourhood, or in the ``whole`` cloud, the strongest direction not yet explained becomes
-    one more coordinate, and the samples are fitted by a polynomial in the coordinates so far. Each
-    sample is judged by a fit that left it out, so a polynomial's freedom explains nothing.
+    In each neighbourhood, the strongest direction not yet explained becomes one more coordinate,
+    and the samples are fitted by a polynomial in the coordinates so far. Each sample is judged by a
+    fit that left it out, so a polynomial's freedom explains nothing.
     """
-    if whole:
-        return _peel(cloud[:: -(-len(cloud) // 1000)])
     cloud = _separate_passes(cloud)
     size = min(max(len(cloud) // 8, 20), 20 + 10 * min(cloud.shape[1], 5))
     centres = cloud[np.linspace(0, len(cloud) - 1, _CENTRES).astype(int)]

@@ -47,11 +47,16 @@ def test_coupled_joints_are_one_freedom_and_rest_is_none():
     assert degrees_of_freedom(chain(rng, 0 * q)).dof == 0
 
 
-def test_too_few_points_give_the_count_or_a_warning():
-    for seed in range(8):
-        rng, joints = np.random.default_rng(seed), 1 + seed % 4
-        found = degrees_of_freedom(chain(rng, joint_motion(rng, joints, 1.0, 600, True), markers=1))
-        assert found.dof == joints or found.warnings
+@pytest.mark.parametrize("markers", [1, 2])
+@pytest.mark.parametrize("joints", [1, 2, 3, 4])
+def test_too_few_points_give_the_count_or_for_wide_swings_a_bound(joints, markers):
+    rng = np.random.default_rng(0)
+    moderate, wide = (
+        degrees_of_freedom(chain(rng, joint_motion(rng, joints, size, 600, True), markers=markers))
+        for size in (0.4, 1.5)
+    )
+    assert moderate.dof == joints
+    assert wide.dof == joints or (wide.dof > joints and wide.warnings)
 
 
 @pytest.mark.parametrize("title", ["p{0}/{1}", "P{0}_{1}", "{1}{0}", "/p{0}/pose/position/{1}"])

@@ -120,7 +120,9 @@ def test_trees_with_sliding_and_mimic_joints(seed):
     truth = reweighed(robot, np.resize([1.2, 0.8], 9))
 
     def torques(robot, *states):
-        return np.array([robot.inverse_dynamics(*x) + robot.friction_torque(x[1]) for x in zip(*states)])
+        return np.array(
+            [robot.inverse_dynamics(*x) + robot.friction_torque(x[1]) for x in zip(*states)]
+        )
 
     time = np.arange(0.0, 20.0, 0.004)
     q, v, a = sway(robot, time)
