@@ -69,7 +69,10 @@ def _poses(robot: Robot, count: int) -> bool:
     ours = results["robot_mechanics"][1]
     print(f"\n{robot.name:<26}{'poses':>8}{'solved %':>10}{'mean µs':>10}{'ratio':>8}")
     shares = {}
+    bounds = robot.limits.lower, robot.limits.upper
     for name, (answers, mean) in results.items():
+        if name == "TRAC-IK":  # It rounds the limits to single precision.
+            answers = [q if q is None else np.clip(q, *bounds) for q in answers]
         shares[name] = 100 * np.mean([solves(robot, q, pose) for q, pose in zip(answers, poses)])
         print(f"{name:<26}{len(answers):8}{shares[name]:10.3f}{1e6 * mean:10.1f}{mean / ours:8.1f}")
     ratio = results["Robotics Toolbox ik_LM"][1] / ours

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, vector
 from robot_mechanics.control.gains import Gain
+from robot_mechanics.control.kernels.springs import flat_torque
 from robot_mechanics.control.law import BANDWIDTH, COMMON_GAINS, ControlLaw
 from robot_mechanics.control.references import JointReference
 from robot_mechanics.dynamics import torque_derivatives
@@ -61,55 +62,36 @@ class Flatness(ControlLaw):
     def __init__(self, robot: Robot, **gains: Any) -> None:
         super().__init__(robot, **gains)
         self._gains_changed()
-        self.set_motor_state(robot.home, np.zeros(robot.dof))
+        self._none = np.zeros(robot.dof)
+        self.set_motor_state(robot.home, self._none)
         self._warm_up()
-        self._motors: tuple[Array, Array] | None = None
+        self._motors: Array | None = None
 
     def set_motor_state(self, q: ArrayLike, v: ArrayLike) -> None:
         dof = self.robot.dof
-        self._motors = vector(q, dof, "motor q").copy(), vector(v, dof, "motor v").copy()
+        self._motors = np.array([vector(q, dof, "motor q"), vector(v, dof, "motor v")])
 
     def _gains_changed(self) -> None:
         gains, robot = self._gains, self.robot
-        self._armature = robot.actuators.armature
-        self._inertia = np.where(gains["motor_inertia"] > 0, gains["motor_inertia"], self._armature)
-        self._lag = gains["damping"] / gains["stiffness"]
-        self._has_play = bool(gains["backlash"].any())
-        self._ramp_torque = gains["backlash_ramp"] * robot.mass_matrix(robot.home).diagonal()
+        armature = robot.actuators.armature
+        self._table = np.array(
+            [
+                *(gains[name] for name in ("stiffness", "damping", "backlash")),
+                gains["backlash_ramp"] * robot.mass_matrix(robot.home).diagonal(),
+                np.where(gains["motor_inertia"] > 0, gains["motor_inertia"], armature),
+                armature,
+                *(gains[name] for name in ("kp", "kd", "kv", "link_weight")),
+            ]
+        )
 
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
         if self._motors is None:
             raise InputError("flatness needs the motor-side encoders: call set_motor_state first")
-        rows = np.zeros((5, len(q)))
-        rows[:3] = reference.q, reference.v, reference.a
-        for k, row in ((3, reference.jerk), (4, reference.snap)):
-            if row is not None:
-                rows[k] = row
-        spring = torque_derivatives(self.robot, rows) - self._armature * rows[2:]
-        motor = rows[:3] + self._twist(spring)
-        forward = self._with_friction(self._inertia * motor[2] + spring[0], motor[1])
-        return forward + self._feedback(q, rows[:2] - (q, v), motor[:2] - self._motors)
-
-    def _twist(self, spring: Array) -> Array:
-        """Rows of θ - q that give the rows s, s', s'' of spring torque."""
-        twist = spring / self._gains["stiffness"]
-        # The damper takes a share: K x + D x' = s, solved as a series in D / K.
-        twist[1] -= self._lag * twist[2]
-        twist[0] -= self._lag * twist[1]
-        if self._has_play:
-            # The motor waits at the side of the play that will push: (play / 2) tanh(s / ramp).
-            x, rate, change = spring / self._ramp_torque
-            side = np.tanh(x)
-            slope = 1.0 - side * side
-            crossing = side, slope * rate, slope * (change - 2.0 * side * rate * rate)
-            twist += 0.5 * self._gains["backlash"] * crossing
-        return twist
-
-    def _feedback(self, q: Array, link: Array, motor: Array) -> Array:
-        """``link`` and ``motor`` are rows of position and velocity error."""
-        gains, B = self._gains, self._inertia
-        kp, kd = gains["kp"], gains["kd"]
-        M = self.robot.mass_matrix(q) - np.diag(self._armature)
-        blended = motor[0] + gains["link_weight"] * (link[0] - motor[0])
-        vibration = np.linalg.solve(M + np.diag(B), B * gains["kv"] * (motor[1] - link[1]))
-        return M.dot(kp * link[0] + kd * link[1] + vibration) + B * (kp * blended + kd * motor[1])
+        jerk = self._none if reference.jerk is None else reference.jerk
+        snap = self._none if reference.snap is None else reference.snap
+        rows = np.array([reference.q, reference.v, reference.a, jerk, snap])
+        M, rigid = self.robot.mass_matrix(q), torque_derivatives(self.robot, rows)
+        tau, speed = flat_torque(
+            self._table, np.ascontiguousarray(M), rows, rigid, np.array([q, v]), self._motors
+        )
+        return self._with_friction(tau, speed)

@@ -44,9 +44,10 @@ def batch_inverse_dynamics(
     q, v, a = rows(Q, robot.dof, "Q"), rows(V, robot.dof, "V"), rows(A, robot.dof, "A")
     if not len(q) == len(v) == len(a):
         raise InputError(f"Q, V and A have {len(q)}, {len(v)} and {len(a)} rows, which must agree")
-    bodies, lift, tau = robot._tree.bodies, -robot.gravity, np.zeros(q.shape)
+    bodies, lift, tau = robot._tree.bodies, -robot.gravity, np.empty(q.shape)
 
     def work(part: slice) -> None:
+        tau[part] = 0.0  # Reading a fresh page of np.zeros first would fault on it twice.
         _torques(bodies, lift, q[part], v[part], a[part], tau[part])
         # Any NaN in the input reaches the result, which is a third as much to look through.
         if not np.isfinite(tau[part]).all():
