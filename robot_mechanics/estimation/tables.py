@@ -153,7 +153,7 @@ class Table:
         width, needed = len(self.titles), max(columns) + 1
         for row in reader:
             line = self._header_line + reader.line_num
-            if not "".join(row).strip() or row[0].startswith("#"):
+            if not "".join(row).strip() or _is_comment(row):
                 continue
             if len(row) < needed or "".join(row[width:]).strip():
                 cause = "Is it cut short?"
@@ -204,6 +204,12 @@ class _NumberParser:
             raise InputError(
                 f"{self._path}, row {line}: '{title}' is '{cell[:40]}', which is not a number"
             ) from None
+
+
+def _is_comment(row: list[str]) -> bool:
+    """A spreadsheet's errors, such as #REF!, begin alike, but have data beside them."""
+    is_error = re.fullmatch(r"#[^\s\d.+-]\S*", row[0]) and re.search(r"\d", "".join(row[1:]))
+    return row[0].startswith("#") and not is_error
 
 
 def without_unit(title: str) -> str:

@@ -63,6 +63,7 @@ SAME = {
     "any order and case": text(row[::-1] for row in CLEAN).upper(),
     "other columns": text(["note", *row, ""] for row in CLEAN),
     "a row twice": text([*CLEAN[:5], *CLEAN[4:]]),
+    "comments": text([*CLEAN[:5], ["#paused"], ["#" + ROWS[0][0], *ROWS[0][1:]], *CLEAN[5:]]),
     "PlotJuggler": plotjuggler(),
     "units in titles": scaled(
         ["position"], 180 / np.pi, [x + " [deg]" * ("position" in x) for x in HEADER]
@@ -80,6 +81,7 @@ REFUSED = {
     "row 6: 'elbow_joint/position' is empty, NaN": with_cell(6, 3, "NaN"),
     "row 7: 'elbow_joint/effort' is empty, NaN": with_cell(7, 15, ""),
     "row 4: 'shoulder_pan_joint/position' is '#REF!'": with_cell(4, 1, "#REF!"),
+    "row 5: 'time' is '#DIV/0!'": with_cell(5, 0, "#DIV/0!"),
     "row 9: time runs backwards": with_cell(9, 0, "0"),
     "2 columns named": with_cell(1, 2, HEADER[1]),
     "row 51: .* cut short": text(CLEAN)[:-100],
