@@ -17,6 +17,7 @@ from robot_mechanics.ros.client import ArmClient
 from robot_mechanics.viewer.target_panel import note
 
 _WINDOW = 10.0  # s of history in the plots
+_FLAT = 1e-3  # mrad or N m
 _COLORS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#17becf")
 
 
@@ -27,6 +28,7 @@ class ControllerPanel:
         self._arm, self._dof = arm, len(joint_names)
         self._history: deque[tuple[float, Any, Any]] = deque()
         self._state: ControllerState | None = None
+        self._plotted: ControllerState | None = None
         self._law_shown = self._refusal = ""
         with gui.add_folder("Controller", visible=False) as self._folder:
             self._law = gui.add_dropdown("Law", tuple(LAWS))
@@ -48,10 +50,14 @@ class ControllerPanel:
             self._law.value = self._law_shown = state.law
         parts = [state.mode, state.reason, *state.warnings, self._refusal]
         self._status.content = note(". ".join(filter(None, parts)))
-        if self._history:
+        if self._history and state is not self._plotted:
+            self._plotted = state
             times, errors, torques = (np.array(column) for column in zip(*self._history))
             for plot, values in zip(self._plots, (1e3 * errors, torques)):
-                plot.data = (times - times[-1], *values.T)
+                # Any message makes the browser draw the whole scene, so an arm at rest sends none.
+                shown = np.array(plot.data[1:])
+                if len(shown[0]) < 2 or np.ptp(np.hstack([shown, values.T]), axis=1).max() > _FLAT:
+                    plot.data = (times - times[-1], *values.T)
 
     def _record(self, state: ControllerState) -> None:
         self._state, now = state, time.monotonic()

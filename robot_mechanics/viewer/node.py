@@ -37,6 +37,8 @@ class ViewerNode(RobotNode):
         host, robot = self.settings["host"] or "127.0.0.1", self.robot
         self._server = server = start_server(host, self.settings["port"], robot.name)
         server.gui.configure_theme(control_layout="fixed", show_logo=False, show_share_button=False)
+        # Shadows cost seconds a frame where the browser has no GPU.
+        server.scene.configure_default_lights(cast_shadow=False)
         self._frame_the_arm()
         self._arm, self._client = MeasuredArm(self), ArmClient(node=self, timeout=10.0)
         self._drawing = RobotDrawing(server.scene, robot)

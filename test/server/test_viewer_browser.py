@@ -50,7 +50,8 @@ def page():
         pytest.skip("no chromium on PATH")
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page(viewport={"width": 760, "height": 560})
+        # Few pixels, because the processor has to draw them all.
+        page = browser.new_page(viewport={"width": 760, "height": 560}, device_scale_factor=0.25)
         page.set_default_timeout(1e3 * TIMEOUT)
         yield page
         browser.close()
