@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from robot_mechanics.errors import InputError
 
 Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
 
 _FLOAT = np.dtype(np.float64)
 # Loose enough for a rotation typed with four decimals.

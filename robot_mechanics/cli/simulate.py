@@ -28,6 +28,7 @@ from robot_mechanics.motion import Trajectory, through_waypoints
 from robot_mechanics.ros.bringup import ENGINES
 from robot_mechanics.simulation import (
     BuiltinPlant,
+    ElasticPlant,
     GazeboPlant,
     Plane,
     Plant,
@@ -195,9 +196,7 @@ def _plant(
         if args.stiffness or args.plane or (args.payload and args.at):
             raise InputError("--stiffness, --plane and a payload --at a time need --sim builtin")
         return GazeboPlant(robot, start, args.time_step), disturb
-    kind = BuiltinPlant
-    if args.stiffness:
-        from robot_mechanics.simulation.elastic import ElasticPlant as kind
+    kind = ElasticPlant if args.stiffness else BuiltinPlant
     plant = kind(robot, start, args.time_step, **_springs(args))
     if args.plane:
         plant.set_plane(Plane(args.plane[:3], args.plane[3:], args.plane_friction))

@@ -151,9 +151,10 @@ class SlotineLi(ControlLaw):
         if self.robot._payload is not self._told:
             self._read_payload()
         gains, dt = self._gains, min(dt, LONGEST_STEP)
-        wanted = reference.q, reference.v, reference.a
-        settings = gains["slope"], gains["kd"], gains["dead_zone"], dt / _AVERAGING
-        s, v_r, a_r, a, outside = adaptation.sliding(q, v, *wanted, *settings, self._mean)
+        wanted, share = (reference.q, reference.v, reference.a), dt / _AVERAGING
+        s, v_r, a_r, a, outside = adaptation.sliding(
+            q, v, *wanted, gains["slope"], gains["kd"], gains["dead_zone"], share, self._mean
+        )
         # The last step's Y caused this s. This step's shares its noise, and their product drifts.
         if outside and self._last_regressor is not None and not self._saturated():
             M = np.ascontiguousarray(self.robot.mass_matrix(q))

@@ -61,7 +61,7 @@ class TaskSpaceLaw(ControlLaw):
 
     def _gains_changed(self) -> None:
         gains, off = self._gains, np.zeros(6)
-        self._settings = (
+        self._settings: tuple[Any, ...] = (
             self._reach,
             gains["damp_below"],
             gains.get("damping_ratio", 0.0),
@@ -96,8 +96,7 @@ class TaskSpaceLaw(ControlLaw):
             target, _, rates = tool_motion(*self._chain, reference.q, reference.v, reference.a)
             posture = reference
         rows = np.array([posture.q, posture.v, posture.a])
-        state = np.ascontiguousarray(self.robot.mass_matrix(q)), q, v
-        v_wanted, a, torque = task_terms(
-            *self._chain, *self._settings, *state, target, rates, rows, self._wrench
-        )
+        M = np.ascontiguousarray(self.robot.mass_matrix(q))
+        state: tuple[Any, ...] = M, q, v, target, rates, rows, self._wrench
+        v_wanted, a, torque = task_terms(*self._chain, *self._settings, *state)
         return self._with_friction(self.robot.inverse_dynamics(q, v, a) + torque, v_wanted)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, Indices
 from robot_mechanics.dynamics import parameter_names, parameters, regressor
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation.units import reach, sliding_joints
@@ -35,14 +35,14 @@ class Layout:
     def size(self) -> int:
         return 10 * self.links + 4 * self.dof
 
-    def block(self, kind: str) -> Array:
+    def block(self, kind: str) -> Indices:
         start = 10 * self.links + self.dof * ("armature", "viscous", "coulomb", "offset").index(
             kind
         )
         return np.arange(start, start + self.dof)
 
     @property
-    def in_regressor(self) -> Array:
+    def in_regressor(self) -> Indices:
         """The columns of ``dynamics.regressor``: all but stiction, which scales with Coulomb."""
         return np.r_[: self.size - self.dof, self.size : self.size + self.dof]
 
@@ -88,9 +88,14 @@ def ordinary_regressors(robot: Robot) -> Array:
     return regressors(robot, rng.uniform(*working_range(robot), shape), v, a)
 
 
-def base_parameters(ordinary: Array, tolerance: float = 1e-7) -> tuple[Array, Array]:
+def triangular_factor(A: Array) -> Array:
+    """R with RᵀR = AᵀA, which stands for a tall A in least squares."""
+    return np.asarray(np.linalg.qr(A, mode="r"))
+
+
+def base_parameters(ordinary: Array, tolerance: float = 1e-7) -> tuple[Indices, Array]:
     """Independent columns, earliest first, and the matrix K of ``Y π = Y[:, columns] K π``."""
-    stacked = np.linalg.qr(ordinary.reshape(-1, ordinary.shape[-1]), mode="r")
+    stacked = triangular_factor(ordinary.reshape(-1, ordinary.shape[-1]))
     norms = np.linalg.norm(stacked, axis=0)
     basis, columns = np.empty((len(stacked), 0)), []
     for column in np.flatnonzero(norms > tolerance * norms.max()):

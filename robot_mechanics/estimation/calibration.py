@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array, floats, listed, matrix, vector
+from robot_mechanics._checks import Array, Mask, floats, listed, matrix, vector
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation import marker_chain as chains
@@ -134,7 +134,7 @@ def calibrate(
     data = checked_measurements(robot, Q, positions, frame)
     Q, measured = data.Q, data.measured
 
-    def fits(rows: Array) -> tuple[GeometryFit, GeometryFit]:
+    def fits(rows: Mask) -> tuple[GeometryFit, GeometryFit]:
         start = chain.nominal()
         start[[0, -1]] = register(chain.frames(start, Q[rows])[-1], measured[rows], length)
         before = fit_geometry(chain, Q[rows], measured[rows], start, length, joints=False)

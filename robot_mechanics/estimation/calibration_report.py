@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robot_mechanics._checks import Array, listed
+from robot_mechanics._checks import Array, Indices, listed
 from robot_mechanics.estimation.geometry_fit import KINDS
 from robot_mechanics.estimation.report import AFTER, BEFORE, Report
 from robot_mechanics.model.transforms import to_rpy
@@ -23,7 +23,7 @@ def frames_of(fit: Calibration) -> dict[str, dict[str, list[float]]]:
     }
 
 
-def calibration_report(fit: Calibration, rows: Array, postures: Array | None) -> str:
+def calibration_report(fit: Calibration, rows: Indices, postures: Array | None) -> str:
     """``rows`` are the numbers by which the user knows the measurements."""
     report, outliers = Report(f"Calibration of {fit.robot.name}", fit.warnings), list(fit.outliers)
     report.section(

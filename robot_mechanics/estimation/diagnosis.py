@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from robot_mechanics._checks import Array, listed
+from robot_mechanics._checks import Array, Mask, listed
 from robot_mechanics.estimation.signals import Samples
 from robot_mechanics.estimation.units import sliding_joints
 from robot_mechanics.model import Robot
@@ -13,7 +13,7 @@ from robot_mechanics.model import Robot
 _LEAST_GAIN, _MOST_GAIN = 0.45, 2.2
 
 
-def silent_joints(samples: Samples) -> Array:
+def silent_joints(samples: Samples) -> Mask:
     """True for each joint whose effort is zero throughout."""
     return np.abs(samples.tau).max(axis=0) < 1e-9
 
@@ -33,7 +33,7 @@ def effort_warnings(robot: Robot, samples: Samples, gravity: Array, motion: Arra
     if not loaded.any():
         return warnings
     gains = np.array(
-        [_gains(samples, j, gravity[:, j], motion[:, j]) for j in np.flatnonzero(loaded)]
+        [_gains(samples, j, gravity[:, j], motion[:, j]) for j in np.flatnonzero(loaded).tolist()]
     )
     of_gravity, of_motion = gains.T
     # Amperes scale both parts alike. Without gravity, only the torque of motion is left.

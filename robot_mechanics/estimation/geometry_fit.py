@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, Indices
 from robot_mechanics.estimation import marker_chain as chains
+from robot_mechanics.estimation.base_parameters import triangular_factor
 from robot_mechanics.estimation.marker_chain import MarkerChain
 
 KINDS = ("offset", "tilt", "shift")
@@ -88,7 +89,7 @@ def fit_geometry(
     return GeometryFit(corrections, covariance, weights, noise, widths)
 
 
-def _kinds(chain: MarkerChain) -> Array:
+def _kinds(chain: MarkerChain) -> Indices:
     """For each parameter its index in KINDS, or -1 for the device's and the marker's."""
     kinds = np.pad(np.tile([2, 2, 2, 1, 1, 1], len(chain.joints)), 6, constant_values=-1)
     kinds[chain.offsets] = 0
@@ -99,8 +100,8 @@ def _solve(J: Array, error: Array, weights: Array, held: Array) -> tuple[Array, 
     """The x with the least ``Σ w |J x - error|² + |held + x|²``, and a root of its covariance."""
     data = np.dstack([J, error]) * np.sqrt(weights)[:, None, None]
     prior = np.column_stack([np.eye(len(held)), -held])
-    triangle = np.linalg.qr(np.vstack([data.reshape(-1, len(held) + 1), prior]), mode="r")
-    root = np.linalg.inv(triangle[:-1, :-1])
+    triangle = triangular_factor(np.vstack([data.reshape(-1, len(held) + 1), prior]))
+    root = np.asarray(np.linalg.inv(triangle[:-1, :-1]), float)
     return root @ triangle[:-1, -1], root
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array, per_joint, positive
+from robot_mechanics._checks import Array, Indices, per_joint, positive
 from robot_mechanics.estimation import base_parameters as base
 from robot_mechanics.estimation import diagnosis
 from robot_mechanics.estimation.link_inertias import link_inertials
@@ -190,7 +190,7 @@ def _weights(samples: Samples, residual: Array) -> Array:
 
 def _fit(
     regression: Regression, prior: PhysicalPrior, weights: Array, folds: list[int]
-) -> tuple[Array, Array]:
+) -> tuple[Array, Indices]:
     """Parameters and friction shapes. The shapes are chosen first, without the constraints."""
     shapes = _free_fit(regression, prior, weights, folds)[1]
     return prior.fit(regression.factor(shapes, weights, folds)), shapes
@@ -198,7 +198,7 @@ def _fit(
 
 def _free_fit(
     regression: Regression, prior: PhysicalPrior, weights: Array, folds: list[int]
-) -> tuple[Array, Array]:
+) -> tuple[Array, Indices]:
     better = np.zeros(len(weights), int)
     for _ in range(3):
         shapes = better

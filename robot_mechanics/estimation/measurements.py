@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array, choice, floats, listed, pose, rows
+from robot_mechanics._checks import Array, Indices, choice, floats, listed, pose, rows
 from robot_mechanics._files import PathLike
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation import units
@@ -29,7 +29,7 @@ class Measurements:
     Q: Array
     measured: Array
     #: The file's row of each, as a spreadsheet counts.
-    rows: Array
+    rows: Indices
 
 
 def read_measurements(

@@ -82,7 +82,7 @@ class PhysicalPrior:
                 bend = bend @ to_parameters
                 gradient = (y - best) / weight - bend.T @ push
                 step = -np.linalg.solve(np.eye(len(y)) / weight + bend.T @ bend, gradient)
-                decrement = np.sqrt(max(-gradient @ step, 0.0))
+                decrement = np.sqrt(max(-float(gradient @ step), 0.0))
                 # A step of 1 / (1 + decrement) is always safe; a longer one is usually better.
                 t = np.geomspace(1.0 / (1.0 + decrement), 1.0, 24)
                 data = (t * ((y - best) @ step) + t**2 * (step @ step) / 2.0) / weight

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, Indices
+from robot_mechanics.estimation.base_parameters import triangular_factor
 from robot_mechanics.estimation.rigid import nearest_rotation, rotation_matrices
 
 _SUBSETS, _SUBSET_SIZE = 40, 5
@@ -30,10 +31,10 @@ def register(links: Array, measured: Array, length: float) -> tuple[Array, Array
     everywhere = nearest_rotation(rng.normal(size=(_ROTATIONS, 3, 3)))
     searches = [everywhere, *(rotation_matrices(r * vectors[:100]) for r in _SEARCH_RADII)]
 
-    def solve(subset: Array) -> tuple[Array, Array, Array]:
+    def solve(subset: Indices) -> tuple[Array, Array, Array]:
         A, B = np.concatenate(turned[subset]), np.concatenate(linear[subset])
         rest = np.linalg.lstsq(B, A, rcond=1e-6)[0]
-        form, best = np.linalg.qr(A - B @ rest, mode="r"), np.eye(3)
+        form, best = triangular_factor(A - B @ rest), np.eye(3)
         for search in searches:
             options = np.concatenate([[best], best @ search]).reshape(-1, 9)
             costs = np.square(options @ form[:, :9].T + form[:, 9]).sum(axis=1)

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from robot_mechanics._checks import Array
-from robot_mechanics.estimation.base_parameters import Layout, regressors
+from robot_mechanics._checks import Array, Indices
+from robot_mechanics.estimation.base_parameters import Layout, regressors, triangular_factor
 from robot_mechanics.estimation.progress import Progress
 from robot_mechanics.estimation.signals import Samples
 from robot_mechanics.model import Robot
@@ -36,14 +36,14 @@ class Regression:
             wide = np.dstack([block, samples.friction[rows].swapaxes(1, 2), target])
             factors = self._factors[self.fold[rows.start]]
             for joint in range(robot.dof):
-                factors[joint] = np.linalg.qr(np.vstack([factors[joint], wide[:, joint]]), mode="r")
+                factors[joint] = triangular_factor(np.vstack([factors[joint], wide[:, joint]]))
 
-    def factor(self, shapes: Array, weights: Array, folds: Sequence[int] = range(FOLDS)) -> Array:
+    def factor(self, shapes: Indices, weights: Array, folds: Sequence[int] = range(FOLDS)) -> Array:
         """[A b], where ``|A π - b|`` is the weighted error with each joint's friction shape."""
         parts = [weights[j] * self._of_joint(j, shapes[j], folds) for j in range(len(weights))]
-        return np.linalg.qr(np.vstack(parts), mode="r")
+        return triangular_factor(np.vstack(parts))
 
-    def best_shapes(self, parameters: Array, folds: Sequence[int] = range(FOLDS)) -> Array:
+    def best_shapes(self, parameters: Array, folds: Sequence[int] = range(FOLDS)) -> Indices:
         """For each joint, the friction shape that fits best once its own terms are refitted."""
         shapes = []
         for joint in range(self._robot.dof):
@@ -60,7 +60,7 @@ class Regression:
             shapes.append(np.argmin(errors))
         return np.array(shapes)
 
-    def torques(self, models: Sequence[tuple[Array, Array]]) -> Array:
+    def torques(self, models: Sequence[tuple[Array, Indices]]) -> Array:
         """(models, N, dof) predictions of pairs of parameters and friction shapes."""
         result = np.empty((len(models), *self._samples.tau.shape))
         joints = np.arange(self._robot.dof)

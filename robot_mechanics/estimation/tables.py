@@ -104,7 +104,7 @@ class Table:
         """
         titles = [self.titles[column] for column in columns]
         parser = _NumberParser(self.path, titles)
-        size, blocks, lines = self.path.stat().st_size, [], []
+        size, blocks, lines = self.path.stat().st_size, list[Array](), list[Array]()
         with self._open() as file:
             rows = self._rows(file, columns, clocks)
             while block := list(islice(rows, _BLOCK_ROWS)):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robot_mechanics._checks import Array, choice
+from robot_mechanics._checks import Array, Mask, choice
 from robot_mechanics.errors import InputError
 from robot_mechanics.model import Robot
 
@@ -21,7 +21,7 @@ _ANGLE_SLACK, _LENGTH_SLACK = 1.0, 0.5
 _MANY_TURNS = 4.0 * np.pi
 
 
-def sliding_joints(robot: Robot) -> Array:
+def sliding_joints(robot: Robot) -> Mask:
     """True for each prismatic joint."""
     joints = robot._description.joints
     return np.array([joints[name].kind == "prismatic" for name in robot.joint_names])

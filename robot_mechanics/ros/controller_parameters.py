@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from robot_mechanics.control import LAWS, Gain, Servo
+from robot_mechanics.control.gains import Tunable
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros.parameters import Parameter
 from robot_mechanics.runtime.options import Options
@@ -70,7 +71,8 @@ def read_options(values: Mapping[str, Any]) -> Options:
 
 def gain_parameters() -> Iterator[Parameter]:
     """``<law>.<gain>`` for every law, and ``servo.<gain>``."""
-    for owner in (*LAWS.values(), Servo):
+    owners: tuple[type[Tunable], ...] = (*LAWS.values(), Servo)
+    for owner in owners:
         for gain in owner.gain_table:
             if gain.name != "torque_limit":  # the controller has one for all laws
                 yield _gain_parameter(f"{owner.name}.{gain.name}", gain)

@@ -106,7 +106,8 @@ def named_positions(message: JointState, joint_names: Sequence[str], name: str) 
 def trajectory_message(joint_names: Sequence[str], trajectory: Trajectory) -> JointTrajectory:
     """The trajectory's knots, with a zero stamp, which means "start now"."""
     times, *fields = trajectory.points()
-    rows = [len(times) * [[]] if field is None else field.tolist() for field in fields]
+    absent: Any = len(times) * [[]]
+    rows = [absent if field is None else field.tolist() for field in fields]
     points = [
         JointTrajectoryPoint(
             time_from_start=duration_message(time), positions=q, velocities=v, accelerations=a

@@ -92,7 +92,7 @@ def make_plant(robot: Robot, settings: Settings) -> Plant:
         for name in ("stiffness", "damping", "backlash", "motor_inertia")
         if any(settings[f"elastic.{name}"])
     }
-    return ElasticPlant(*arguments, **springs, **drives)
+    return ElasticPlant(robot, start, settings["time_step"], **springs, **drives)
 
 
 class Surroundings:

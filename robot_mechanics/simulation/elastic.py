@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,7 +62,8 @@ class ElasticPlant(BuiltinPlant):
                 raise InputError(f"elastic joints need a {name} above 0, for {listed(missing)}")
 
         on_motors = ("rotor_inertia", "viscous", "coulomb", "stiction", "offset")
-        links = robot.with_actuators(replace(robot.actuators, **dict.fromkeys(on_motors, none)))
+        zeros: dict[str, Any] = dict.fromkeys(on_motors, none)
+        links = robot.with_actuators(replace(robot.actuators, **zeros))
         super().__init__(
             links, q0, dt, v0=v0, adds_gravity=adds_gravity, adds_friction=adds_friction
         )
@@ -72,9 +74,8 @@ class ElasticPlant(BuiltinPlant):
         self._motor_room = np.array([none - np.inf, none + np.inf])
         self._no_impulses = np.empty((0, 3))
         load = robot.gravity_torque(self._q)
-        side = np.sign(
-            load.round(9)
-        )  # A link that carries nothing starts in the middle of its play.
+        # A link that carries nothing starts in the middle of its play.
+        side = np.sign(load.round(9))
         self._motor_q = self._q + load / self._stiffness + side * self._half_play
         self._motor_v = self._v.copy()
         self._twist_acceleration = none
@@ -126,7 +127,7 @@ class ElasticPlant(BuiltinPlant):
         """Enough for the fastest mode, which the posture and the payload change."""
         give = np.linalg.inv(self.robot.mass_matrix(self._q)).diagonal() + self._mobility
         # A trace bounds the largest eigenvalue.
-        fastest = max(sqrt(give @ self._stiffness), give @ self._damping)
+        fastest = max(sqrt(give @ self._stiffness), float(give @ self._damping))
         count = ceil(fastest * self.dt / _SUBSTEP_ANGLE)
         if count > _MOST_SUBSTEPS:
             joint = np.argmax(np.maximum(np.sqrt(give * self._stiffness), give * self._damping))
