@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# On a busy machine BLAS threads mostly wait for each other. NumPy reads this when it is imported.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def data_dir():
