@@ -26,8 +26,9 @@ ENDINGS = {
 
 
 def resident_megabytes(pid: int) -> float:
+    """Without mapped files, which the kernel may drop at any time, and so hide a leak."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS")) / 1024
+    return next(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) / 1024
 
 
 def main(argv: list[str]) -> int:
