@@ -83,9 +83,8 @@ class ControllerNode(RobotNode):
                 self._goals.publish_feedback(link.stamp)
         self._come_to_rest()
 
-    def destroy_node(self) -> None:
+    def release(self) -> None:
         self._goals.destroy()
-        super().destroy_node()
 
     def _cycle(self) -> bool:
         """Wait a moment for states, and answer them. True if there were any."""

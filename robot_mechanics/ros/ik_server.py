@@ -102,11 +102,10 @@ class IKServerNode(RobotNode):
             if not self._moves.running:
                 deadline = min(deadline, time.monotonic() + _LAST_WORDS)
 
-    def destroy_node(self) -> None:
+    def release(self) -> None:
         self._waiter.close()
         self._moves.destroy()
         self._solver.destroy()
-        super().destroy_node()
 
     def _tick(self) -> None:
         self._arm.poll()

@@ -38,7 +38,7 @@ ROBOT_PARAMETERS = (
     Parameter("payload_com", (0.0, 0.0, 0.0), "Its centre of mass in the tool frame (m)."),
 )
 
-NodeType = TypeVar("NodeType", bound=Node)
+NodeType = TypeVar("NodeType", bound="RobotNode")
 
 
 class RobotNode(Node):
@@ -52,6 +52,9 @@ class RobotNode(Node):
     def create_wall_timer(self, period: float, callback: Callable[[], None]) -> Timer:
         """A timer that keeps running when simulated time stops or jumps."""
         return self.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def release(self) -> None:
+        """End what the node started. Unlike ``destroy_node``, never called on a half-built one."""
 
     def _load_robot(self) -> Robot:
         settings = self.settings
@@ -101,7 +104,7 @@ def run_node(
     """Run ``create()`` until SIGINT or SIGTERM, and return the exit status.
 
     A signal only sets the event given to ``spin``, so no callback is cut short, and ROS is still
-    up in the node's ``destroy_node``. A RobotMechanicsError is printed without a traceback.
+    up in the node's ``release``. A RobotMechanicsError is printed without a traceback.
     """
     stop = threading.Event()
     node: NodeType | None = None
@@ -132,6 +135,7 @@ def run_node(
     finally:
         stop.set()
         if node is not None:
+            node.release()
             node.destroy_node()
         rclpy.try_shutdown()
     return 0

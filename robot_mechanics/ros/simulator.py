@@ -150,9 +150,8 @@ class Simulator(RobotNode):
                     self._plant.step(self._tau)
             step += 1
 
-    def destroy_node(self) -> None:
+    def release(self) -> None:
         self._plant.close()
-        super().destroy_node()
 
     def _await_answer(self, state: Measurement, step: int, stop: threading.Event) -> Array | None:
         stamp = self._start + state.step * self._step_length

@@ -66,10 +66,9 @@ class TargetMarkerNode(RobotNode):
         self._note = ""
         self.create_wall_timer(0.1, self._follow_tool)
 
-    def destroy_node(self) -> None:
+    def release(self) -> None:
         self._server.shutdown()
         self._mover.destroy()
-        super().destroy_node()
 
     def _follow_tool(self) -> None:
         self._arm.poll()

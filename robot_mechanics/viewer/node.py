@@ -54,11 +54,10 @@ class ViewerNode(RobotNode):
         self.create_wall_timer(_PLOT_PERIOD, self._controller.refresh)
         self._announce(host)
 
-    def destroy_node(self) -> None:
+    def release(self) -> None:
         self._client.close()
         with contextlib.redirect_stdout(io.StringIO()):
             self._server.stop()
-        super().destroy_node()
 
     def _redraw(self) -> None:
         if self._arm.poll() and self._arm.state is not None:
