@@ -117,11 +117,11 @@ def test_bad_stream_messages_become_warnings(parts):
         ("target_pose", stamped_pose(np.eye(4), "moon"), "moon"),
         ("target_wrench", WrenchStamped(), "cartesian_impedance"),
     ]:
-        arm.graph.publisher(type(message), f"controller/{topic}").publish(message)
-        state = arm.until(
-            lambda state, words=words: words in " ".join(state.warnings).lower(), words
-        )
-        assert state.mode == "holding"
+        publisher = arm.graph.publisher(type(message), f"controller/{topic}")
+        # Streams are best effort, and lose what is sent before both ends have met.
+        while words not in " ".join(arm.state.warnings).lower():
+            publisher.publish(message)
+        assert arm.states[-1].mode == "holding"
 
 
 def test_a_fed_forward_wrench_balances_a_push_while_it_is_streamed(parts):
