@@ -55,6 +55,12 @@ def inline(function: _Function) -> _Function:
 
 
 @inline
+def is_finite(x: float) -> bool:
+    """Numba's own tests x - x, which reassociation can fold to 0 when x is a sum."""
+    return abs(x) < math.inf
+
+
+@inline
 def vec(a: Any) -> Vec:
     return a[0], a[1], a[2]
 

@@ -5,13 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from robot_mechanics._checks import Array
 from robot_mechanics.control.gains import Gain
-from robot_mechanics.control.law import FRICTION_COMPENSATION, TORQUE_LIMIT, ControlLaw
+from robot_mechanics.control.law import BANDWIDTH, FRICTION_COMPENSATION, TORQUE_LIMIT, ControlLaw
 from robot_mechanics.control.references import JointReference
 
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
+
+
+def _default_damping(robot: Robot) -> Array:
+    """At least 1 Nm s/rad where the bandwidth allows, or a hand would spin a light wrist up."""
+    return np.clip(1.0 / robot.mass_matrix(robot.home).diagonal().clip(1e-9), 3.0, BANDWIDTH)
 
 
 class GravityCompensation(ControlLaw):
@@ -26,7 +33,7 @@ class GravityCompensation(ControlLaw):
     compliant = True
     follows_reference = False
     gain_table = (
-        Gain("damping", 3.0, "Deceleration per velocity, 1/s"),
+        Gain("damping", _default_damping, "Deceleration per velocity, 1/s"),
         TORQUE_LIMIT,
         replace(FRICTION_COMPENSATION, default=0.5),
     )

@@ -5,7 +5,6 @@
 M is held as its ten free numbers: mass, first moment h and inertia I about the base's origin.
 """
 
-from math import isfinite
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +19,7 @@ from robot_mechanics._spatial import (
     cross,
     dot,
     inline,
+    is_finite,
     kernel,
     mat,
     rotate,
@@ -59,7 +59,7 @@ def inertial_torques(bodies: Records, gravity: Array, motions: Array, tau: Array
     put_six(terms[-1, 1].twist, (scale(-1.0, vec(gravity)), ZERO))
     for n in range(len(states)):
         _one_state(bodies, states[n], poses, terms, inertias, torques[n], count)
-    return isfinite(tau.sum())
+    return is_finite(tau.sum())
 
 
 @kernel

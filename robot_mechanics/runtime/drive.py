@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import kernel
+from robot_mechanics._spatial import is_finite, kernel
 from robot_mechanics.runtime.options import Bounds, Options
 
 
@@ -68,7 +68,7 @@ def _limit(
 ) -> bool:
     share = 1.0
     for joint in range(len(torque)):
-        if not np.isfinite(torque[joint] - added[joint]):
+        if not is_finite(torque[joint] - added[joint]):
             return False
         out[joint] = min(max(torque[joint], -largest[joint]), largest[joint]) - added[joint]
         change = abs(out[joint] - last[joint])

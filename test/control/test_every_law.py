@@ -133,7 +133,7 @@ def test_the_integral_does_not_wind_up():
 
 
 def test_a_guided_arm_yields_and_then_stays():
-    law, plant = make_law("gravity_compensation", UR5E), MujocoPlant(UR5E)
+    law, plant = make_law("gravity_compensation", UR5E, damping=3.0), MujocoPlant(UR5E)
     hold(law, plant, 0.3)
     assert plant.q == pytest.approx(UR5E.home, abs=1e-6)
     plant.set_wrench([0, 0, 2.0, 0, 0, 0])

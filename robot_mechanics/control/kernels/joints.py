@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
+from robot_mechanics._spatial import inline, is_finite, kernel
 from robot_mechanics.model.actuators import Actuators
 
 # The share of a torque that may be lost on the way to the motors before it counts as saturation.
@@ -51,7 +51,7 @@ def clip_torque(wanted: Array, limit: Array, out: Array) -> bool:
     for j in range(len(wanted)):
         squares += wanted[j] ** 2
         out[j] = min(max(wanted[j], -limit[j]), limit[j])
-    return math.isfinite(squares)
+    return is_finite(squares)
 
 
 @kernel

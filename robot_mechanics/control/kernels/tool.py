@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import ZERO, add, compose, cross, dot, kernel, mat, transpose
+from robot_mechanics._spatial import (
+    ZERO,
+    add,
+    compose,
+    cross,
+    dot,
+    is_finite,
+    kernel,
+    mat,
+    transpose,
+)
 from robot_mechanics.control.kernels.matrices import (
     add_scaled,
     cholesky,
@@ -72,7 +82,7 @@ def is_rigid(X: Array) -> bool:
     third, finite = cross(R[0], R[1]), True
     for k in range(3):
         defect += abs(X[3, k]) + abs(third[k] - X[2, k])
-        finite &= math.isfinite(X[k, 3])
+        finite &= is_finite(X[k, 3])
     return finite and defect + abs(dot(R[0], R[1])) < 1e-11
 
 
