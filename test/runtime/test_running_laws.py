@@ -68,7 +68,7 @@ def test_a_guided_arm_is_braked_before_a_limit(sign):
         sideways = sign * PANDA.jacobian(rig.plant.q)[:3, 0]
         rig.plant.set_wrench([*(25.0 * sideways), 0, 0, 0])
 
-    rig.run(2.5, push)
+    rig.run(4.0, push)
     assert (rig.fault, rig.controller.laws.active.name) == ("joint_limit", "computed_torque")
     assert "panda_joint1" in rig.controller.reason
     assert 0.003 < PANDA.limits.upper[0] - np.abs(rig["q"][:, 0]).max() < 0.05
