@@ -58,23 +58,34 @@ def test_limits_hold():
     assert plant.torque[6] == 12 and plant.q[6] == pytest.approx(robot.limits.upper[6], abs=0.02)
 
 
+def small_move(robot, kind):
+    goal = robot.home + np.minimum(0.05, 0.1 * (robot.limits.upper - robot.limits.lower))
+    motion = point_to_point(robot, robot.home, goal, torque_limit=np.inf)
+    with kind(robot) as plant:
+        return simulate(plant, ComputedTorque(robot), motion)
+
+
 def test_real_descriptions_load_without_their_meshes_and_are_tracked(data_dir):
-    tracked = []
+    errors = {}
     with open(data_dir / "urdf/index.csv") as index:
         rows = [row for row in csv.DictReader(index) if row["expect"] == "load"]
     for row in rows:
-        robot = Robot.from_urdf(data_dir / "urdf" / row["file"], tip=row["tip"])
+        # Springs, which its description lacks, carry the PR2's arm.
+        gravity = [0, 0, 0] if row["file"] == "pr2.urdf" else None
+        robot = Robot.from_urdf(data_dir / "urdf" / row["file"], tip=row["tip"], gravity=gravity)
         if robot._tree.massless_links:
             with pytest.raises(DescriptionError, match="inertial"):
                 GazeboPlant(robot)
-            continue
-        goal = robot.home + np.minimum(0.05, 0.1 * (robot.limits.upper - robot.limits.lower))
-        motion = point_to_point(robot, robot.home, goal, torque_limit=np.inf)
-        with GazeboPlant(robot) as plant:
-            log = simulate(plant, ComputedTorque(robot), motion)
-        assert log.rms_error() < 5e-3, row["file"]
-        tracked.append(row["file"])
-    assert len(tracked) >= 10
+        else:
+            errors[row["file"]] = small_move(robot, GazeboPlant).rms_error()
+    assert len(errors) >= 10 and max(errors.values()) < 5e-3, errors
+
+
+def test_an_arm_too_weak_for_its_weight_sinks_alike_in_both_plants(data_dir):
+    robot = Robot.from_urdf(data_dir / "urdf/pr2.urdf", tip="r_gripper_palm_link")
+    assert (np.abs(robot.gravity_torque(robot.home)) > robot.limits.effort).any()
+    gazebo, builtin = small_move(robot, GazeboPlant), small_move(robot, BuiltinPlant)
+    assert builtin.rms_error() > 0.1 and np.abs(gazebo.q - builtin.q).max() < 5e-3
 
 
 @pytest.mark.parametrize(
