@@ -16,12 +16,11 @@ from sensor_msgs.msg import JointState
 from benchmarks.timing import report
 from robot_mechanics import Robot
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import doubles
-from robot_mechanics.ros.conversions import time_message
+from robot_mechanics.ros.conversions import doubles
 from robot_mechanics.ros.simulator import Commands
 from robot_mechanics.simulation import BuiltinPlant
 from support.driver import ACTION, PLAIN, trajectory_to
-from support.ros import Graph
+from support.ros import Graph, time_message
 
 PERIOD = 1e-3
 TURN = 1000  # states

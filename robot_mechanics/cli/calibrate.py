@@ -6,7 +6,10 @@ from pathlib import Path
 import yaml
 
 from robot_mechanics._files import FORMAT_VERSION
-from robot_mechanics.cli import fitting, options
+from robot_mechanics.cli import options
+from robot_mechanics.cli.outputs import Outputs
+from robot_mechanics.cli.progress import print_warnings, progress_lines
+from robot_mechanics.cli.unit_options import add_unit_options
 from robot_mechanics.estimation import calibrate, read_measurements
 from robot_mechanics.estimation.calibration_report import calibration_report, frames_of
 
@@ -22,13 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--suggest", type=int, default=5, metavar="N", help="postures to measure next (default: 5)")
     options.add_robot_options(parser)
-    fitting.add_unit_options(parser, "angle", "prismatic", "length")
+    add_unit_options(parser, "angle", "prismatic", "length")
     options.add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     robot = options.load_robot(args)
-    outputs = fitting.Outputs(
+    outputs = Outputs(
         args, robot, args.measurements, urdf=".urdf", frames=".frames.yaml", report=".html"
     )
     link = robot.tip
@@ -39,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
         prismatic_unit=args.prismatic_unit,
         length_unit=args.length_unit,
     )
-    with fitting.progress_lines() as progress:
+    with progress_lines() as progress:
         fit = calibrate(robot, data.Q, data.measured, progress=progress)
         postures = fit.next_postures(args.suggest)
         frames = {"base": robot.base, "link": link, **frames_of(fit)}
@@ -51,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
                 "report": calibration_report(fit, data.rows, postures),
             }
         )
-    fitting.print_warnings(fit.warnings)
+    print_warnings(fit.warnings)
     outliers = {int(data.rows[i]): fit.distances[i] for i in fit.outliers}
     if args.json:
         kinds = "error_before", "error_after", "rotation_error_before", "rotation_error_after"

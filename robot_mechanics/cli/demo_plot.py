@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
-from robot_mechanics._files import write_whole
+from robot_mechanics._figures import drawing_to
 
 
 class Sample(NamedTuple):
@@ -28,35 +27,30 @@ def save_plot(
     path: Path, robot: Robot, targets: list[Array], samples: list[Sample], tolerance: float
 ) -> None:
     """Distance to the goal, and each joint's position, tracking error and torque, over time."""
-    from matplotlib.figure import Figure
-
     time, goal, position, error, torque = map(np.array, zip(*samples))
     time -= time[0]
     tool = np.array([robot.fk(q)[:3, 3] for q in position])
     distance = np.linalg.norm(tool - np.array(targets)[goal, :3, 3], axis=1)
 
-    figure = Figure(figsize=(9, 9), layout="constrained")
-    figure.suptitle(f"{robot.name}: {len(targets)} pose goals over ROS 2", parse_math=False)
-    axes = figure.subplots(4, sharex=True)
-    axes[0].semilogy(time, 1e3 * np.maximum(distance, 1e-8), color="black")
-    axes[0].axhline(1e3 * tolerance, color="tab:green", linestyle="--", label="tolerance")
-    axes[0].set_ylabel("tool to goal (mm)")
-    axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    curves = {
-        "position (rad)": position,
-        "tracking error (mrad)": 1e3 * error,
-        "torque (N m)": torque,
-    }
-    for axis, (label, values) in zip(axes[1:], curves.items()):
-        lines = axis.plot(time, values, linewidth=1)
-        axis.set_ylabel(label)
-    names = [name.replace("$", r"\$") for name in robot.joint_names]
-    figure.legend(lines, names, loc="center right", frameon=False).set_in_layout(False)
-    axes[0].get_legend().set_in_layout(False)
-    figure.set_layout_engine("constrained", rect=(0, 0, 0.8, 1))
-    for axis in axes:
-        axis.grid(alpha=0.3)
-    axes[-1].set_xlabel("simulated time (s)")
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    write_whole(path, image.getvalue())
+    with drawing_to(path, (9, 9)) as figure:
+        figure.suptitle(f"{robot.name}: {len(targets)} pose goals over ROS 2")
+        axes = figure.subplots(4, sharex=True)
+        axes[0].semilogy(time, 1e3 * np.maximum(distance, 1e-8), color="black")
+        axes[0].axhline(1e3 * tolerance, color="tab:green", linestyle="--", label="tolerance")
+        axes[0].set_ylabel("tool to goal (mm)")
+        axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        curves = {
+            "position (rad)": position,
+            "tracking error (mrad)": 1e3 * error,
+            "torque (N m)": torque,
+        }
+        for axis, (label, values) in zip(axes[1:], curves.items()):
+            lines = axis.plot(time, values, linewidth=1)
+            axis.set_ylabel(label)
+        legend = figure.legend(lines, robot.joint_names, loc="center right", frameon=False)
+        legend.set_in_layout(False)
+        axes[0].get_legend().set_in_layout(False)
+        figure.set_layout_engine("constrained", rect=(0, 0, 0.8, 1))
+        for axis in axes:
+            axis.grid(alpha=0.3)
+        axes[-1].set_xlabel("simulated time (s)")

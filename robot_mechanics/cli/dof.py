@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from robot_mechanics.cli import fitting, options
+from robot_mechanics.cli import options
+from robot_mechanics.cli.progress import print_warnings, progress_lines
 from robot_mechanics.estimation import degrees_of_freedom, read_tracks
 from robot_mechanics.estimation.units import LENGTHS
 
@@ -19,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with fitting.progress_lines() as progress:
+    with progress_lines() as progress:
         names, tracks = read_tracks(args.tracks, length_unit=args.length_unit, progress=progress)
         progress("counting", 0.0)
         found = degrees_of_freedom(tracks, noise=args.noise)
-    fitting.print_warnings(found.warnings)
+    print_warnings(found.warnings)
     bodies = [[names[point] for point in body] for body in found.bodies]
     if args.json:
         options.print_json(vars(found) | {"bodies": bodies, "samples": len(tracks)})

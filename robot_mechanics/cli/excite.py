@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from robot_mechanics.cli import fitting, options
+from robot_mechanics.cli import options
+from robot_mechanics.cli.outputs import Outputs
+from robot_mechanics.cli.progress import print_warnings, progress_lines
 from robot_mechanics.estimation import excite
 from robot_mechanics.estimation.trajectory_file import trajectory_csv
 
@@ -29,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     robot = options.load_robot(args)
-    outputs = fitting.Outputs(args, robot, None, trajectory=".csv")
-    with fitting.progress_lines() as progress:
+    outputs = Outputs(args, robot, None, trajectory=".csv")
+    with progress_lines() as progress:
         found = excite(
             robot,
             duration=args.duration,
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
             progress=progress,
         )
     outputs.write({"trajectory": trajectory_csv(robot.joint_names, found.trajectory)})
-    fitting.print_warnings(found.warnings)
+    print_warnings(found.warnings)
     if args.json:
         options.print_json(
             {"joint_names": robot.joint_names, "start": found.trajectory.sample(0.0)[0]}

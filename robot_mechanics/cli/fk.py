@@ -9,6 +9,7 @@ from robot_mechanics import InputError, Robot
 from robot_mechanics._checks import Array, listed, vector
 from robot_mechanics.cli import options
 from robot_mechanics.kinematics import euler_angles, manipulability
+from robot_mechanics.model.measures import sliding_joints
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,5 +63,4 @@ def _positions(robot: Robot, given: list[float], degrees: bool) -> Array:
             f"got {len(given)} positions for {robot.dof} joints: {listed(robot.joint_names)}"
         )
     q = vector(given, robot.dof, "q")
-    turns = [degrees and joint.kind == "revolute" for joint in robot._selection.joints]
-    return np.where(turns, np.radians(q), q)
+    return np.where(sliding_joints(robot), q, np.radians(q)) if degrees else q

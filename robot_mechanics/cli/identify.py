@@ -3,7 +3,10 @@
 import argparse
 from pathlib import Path
 
-from robot_mechanics.cli import fitting, options
+from robot_mechanics.cli import options
+from robot_mechanics.cli.outputs import Outputs
+from robot_mechanics.cli.progress import print_warnings, progress_lines
+from robot_mechanics.cli.unit_options import add_unit_options
 from robot_mechanics.estimation import identify, read_recording
 
 
@@ -29,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--add-gravity", action="store_true", help="the efforts lack the gravity torque")
     add("--payload", type=float, nargs=4, metavar=("KG", "X", "Y", "Z"), help="held at the tip")
     options.add_robot_options(parser)
-    fitting.add_unit_options(parser, "angle", "prismatic", "time")
+    add_unit_options(parser, "angle", "prismatic", "time")
     options.add_json_option(parser)
 
 
@@ -37,10 +40,10 @@ def run(args: argparse.Namespace) -> int:
     robot = options.load_robot(args)
     if args.payload:
         robot.set_payload(args.payload[0], args.payload[1:])
-    outputs = fitting.Outputs(
+    outputs = Outputs(
         args, robot, args.recording, urdf=".urdf", actuators=".actuators.yaml", report=".html"
     )
-    with fitting.progress_lines() as progress:
+    with progress_lines() as progress:
         log = read_recording(
             robot,
             args.recording,
@@ -64,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
         progress("writing the report", 0.0)
         actuators = fit.robot.actuators.to_yaml()
         outputs.write({"urdf": fit.robot.urdf, "actuators": actuators, "report": fit.report()})
-    fitting.print_warnings(fit.warnings)
+    print_warnings(fit.warnings)
     kinds = "error_before", "error_fitted", "error_held_out", "torque_deviation"
     errors = {kind: getattr(fit, kind) for kind in kinds}
     if args.json:

@@ -9,10 +9,11 @@ import numpy as np
 from robot_mechanics import InputError, Robot
 from robot_mechanics._checks import choice, listed
 from robot_mechanics.cli import options
-from robot_mechanics.cli.pose_options import add_pose_options, given_pose, given_posture
+from robot_mechanics.cli.pose_options import add_pose_options, given_pose
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.ik import Goal, IKSolver, Posture
 from robot_mechanics.ik.by_name import goal_of_kind, named_tasks
+from robot_mechanics.ik.goal import largest_errors
 from robot_mechanics.model.transforms import from_xyz_rpy
 
 _TOLERANCE = 1e-5
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     robot = options.load_robot(args)
-    goals, posture = _goals(args, robot), given_posture(args)
+    goals, posture = _goals(args, robot), options.joint_positions(args.posture, "--posture")
     tasks = named_tasks(args.tasks or (), robot, Posture(posture) if posture else None)
     solver = IKSolver(robot, scene=_scene(args, robot), timeout=args.timeout)
     seed = robot.home if args.seed is None else args.seed
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         branches = solver.branches(goals, seed)
         details = {"branches": branches.q, "branches_complete": branches.complete}
 
-    errors = np.max([goal.errors(robot.fk(q, goal.frame)) for goal in goals], axis=0)
+    errors = largest_errors(robot, goals, q)
     result = {
         "success": outcome.success,
         "status": outcome.status,

@@ -5,7 +5,6 @@ from typing import Any
 
 from robot_mechanics import Robot
 from robot_mechanics.cli import options
-from robot_mechanics.model.description import Joint
 from robot_mechanics.model.inspection import findings
 
 _NUMBERS = ("lower", "upper", "velocity", "effort", "armature", "viscous", "coulomb", "mass")
@@ -46,7 +45,7 @@ def _describe(robot: Robot) -> dict[str, Any]:
         name: link.inertial.mass for name, link in robot._description.links.items() if link.inertial
     }
     joints = [
-        {"name": joint.name, "type": _type(joint), "link": joint.child}
+        {"name": joint.name, "type": joint.urdf_type, "link": joint.child}
         | {key: getattr(joint, key) for key in ("lower", "upper", "velocity", "effort")}
         | {key: getattr(actuators, key)[index] for key in ("armature", "viscous", "coulomb")}
         | {"mass": tree.bodies["mass"][tree.frames[joint.child].body]}
@@ -67,8 +66,3 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "moving_mass": tree.bodies["mass"].sum(),
         "warnings": findings(robot),
     }
-
-
-def _type(joint: Joint) -> str:
-    endless = joint.kind == "revolute" and joint.upper == -joint.lower == float("inf")
-    return "continuous" if endless else joint.kind

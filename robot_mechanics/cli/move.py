@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics.cli.options import add_json_option, print_json
-from robot_mechanics.cli.pose_options import add_pose_options, given_pose, given_posture
+from robot_mechanics.cli.options import add_json_option, joint_positions, print_json
+from robot_mechanics.cli.pose_options import add_pose_options, given_pose
+from robot_mechanics.cli.running_arm import add_arm_options, connect
 from robot_mechanics.errors import InputError
 from robot_mechanics.standalone.interfaces import require_ros
-from robot_mechanics.standalone.network import stay_on_loopback
 
 if TYPE_CHECKING:
     from robot_mechanics.ros.client import ArmClient
@@ -38,21 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--speed-scale", type=float, metavar="SHARE", help="share of full speed, up to 1")
     for name, summary in _GOAL_FLAGS.items():
         add("--" + name.replace("_", "-"), action="store_true", help=summary)
-    add("--namespace", default="", help="ROS namespace of the arm")
-    add("--network", action="store_true", help="also reach arms on other machines")
-    add("--wait", type=float, default=10.0, metavar="S", help="for the nodes (default: 10 s)")
+    add_arm_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     require_ros()
-    from robot_mechanics.ros.client import ArmClient
-
     fields = _goal_fields(args)
-    if not args.network:
-        stay_on_loopback()
     progress = _Progress()
-    with ArmClient(args.namespace, timeout=args.wait) as arm:
+    with connect(args) as arm:
         try:
             pose = _target(args, arm)
             result = arm.move_to_pose(pose, frame=args.frame, feedback=progress.show, **fields)
@@ -74,7 +68,7 @@ def _goal_fields(args: argparse.Namespace) -> dict[str, Any]:
     for name in ("branch", "speed_scale"):
         if fields[name] is not None and not fields[name] > 0:
             raise InputError(f"--{name.replace('_', '-')} must be above zero, not {fields[name]}")
-    fields["posture"] = given_posture(args)
+    fields["posture"] = joint_positions(args.posture, "--posture")
     return {name: value for name, value in fields.items() if value}
 
 

@@ -37,17 +37,22 @@ def add_robot_options(parser: argparse.ArgumentParser, *, default: str | None = 
     add("--package-path", action="append", metavar="DIR", help="holds package:// files; repeatable")
 
 
+def joint_positions(words: Sequence[str], option: str) -> dict[str, float]:
+    """From words such as ``elbow=0.5``."""
+    named = assignments(words, option)
+    try:
+        return {joint: float(position) for joint, position in named.items()}
+    except ValueError:
+        raise InputError(f"{option} needs numbers as positions: {' '.join(words)}") from None
+
+
 def robot_parameters(args: argparse.Namespace) -> dict[str, Any]:
     """The options of ``add_robot_options`` that were given, as the nodes' ROS parameters."""
-    locked = assignments(args.lock or (), "--lock")
-    try:
-        positions = [float(position) for position in locked.values()]
-    except ValueError:
-        raise InputError(f"--lock needs numbers as positions: {' '.join(args.lock)}") from None
+    locked = joint_positions(args.lock or (), "--lock")
     same = ("robot", "tip", "base", "tool", "gravity", "actuators")
     given = {name: getattr(args, name) for name in same} | {
         "locked_joints": list(locked),
-        "locked_positions": positions,
+        "locked_positions": list(locked.values()),
         "xacro_args": args.xacro_arg,
         "package_paths": args.package_path,
     }

@@ -1,4 +1,4 @@
-"""A target pose and a posture, as the commands take them."""
+"""A target pose and its tasks, as the commands take them."""
 
 import argparse
 
@@ -35,14 +35,3 @@ def given_pose(args: argparse.Namespace) -> Array:
             raise InputError(f"--quaternion must have length 1, but has {length:.3g}")
         pose[:3, :3] = pin.Quaternion(xyzw / length).matrix()
     return pose
-
-
-def given_posture(args: argparse.Namespace) -> dict[str, float]:
-    posture = {}
-    for word in args.posture:
-        joint, _, value = word.partition("=")
-        try:
-            posture[joint] = float(value)
-        except ValueError:
-            raise InputError(f"--posture takes JOINT=NUMBER, not '{word}'") from None
-    return posture

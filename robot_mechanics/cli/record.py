@@ -10,11 +10,12 @@ from pathlib import Path
 
 from robot_mechanics._checks import positive
 from robot_mechanics._files import write_whole
-from robot_mechanics.cli import fitting, options
+from robot_mechanics.cli import options
+from robot_mechanics.cli.progress import print_warnings, progress_lines
+from robot_mechanics.cli.running_arm import add_arm_options, connect
 from robot_mechanics.errors import InputError, RobotMechanicsError
 from robot_mechanics.estimation.trajectory_file import read_trajectory
 from robot_mechanics.standalone.interfaces import require_ros
-from robot_mechanics.standalone.network import stay_on_loopback
 
 # The log is kept in memory until the end.
 _MOST_MESSAGES = 2_000_000
@@ -29,9 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     end("--play", type=Path, metavar="FILE", help="move the arm along a trajectory from excite")
     add("--topic", default="joint_states", help="default: %(default)s")
     add("--action", default="controller/follow_joint_trajectory", help="default: %(default)s")
-    add("--namespace", default="", help="ROS namespace of the arm")
-    add("--network", action="store_true", help="also reach arms on other machines")
-    add("--wait", type=float, default=10.0, metavar="S", help="for the nodes (default: 10 s)")
+    add_arm_options(parser)
     options.add_json_option(parser)
 
 
@@ -44,20 +43,17 @@ def run(args: argparse.Namespace) -> int:
     write_whole(output, "")
     output.resolve().unlink()
     require_ros()
-    from robot_mechanics.ros.client import ArmClient
     from robot_mechanics.ros.recorder import Recorder
 
-    if not args.network:
-        stay_on_loopback()
     problem = None
-    with ArmClient(args.namespace, timeout=args.wait) as arm:
+    with connect(args) as arm:
         recorder = Recorder(arm, args.topic)
         recorder.wait_for_states()
         if args.play:
             time.sleep(0.5)  # Other publishers may have the other joints.
             names, trajectory = read_trajectory(args.play, list(recorder.positions))
         print("Recording. Ctrl-C ends it and keeps the log.", file=sys.stderr, flush=True)
-        with _signals_noted() as signals, fitting.progress_lines() as progress:
+        with _signals_noted() as signals, progress_lines() as progress:
             began = time.monotonic()
 
             def keep_going() -> bool:
@@ -80,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
     if recorder.count >= _MOST_MESSAGES:
         problem = f"The recording ended at the limit of {_MOST_MESSAGES:,} messages."
     problems = [problem] if problem else []
-    fitting.print_warnings(problems)
+    print_warnings(problems)
     if args.json:
         options.print_json(
             {"joint_names": list(recorder.positions), "samples": recorder.count}

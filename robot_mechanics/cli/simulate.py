@@ -14,6 +14,7 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array, choice, positive, vector
+from robot_mechanics._figures import picture_kind
 from robot_mechanics.cli.options import (
     add_json_option,
     add_robot_options,
@@ -82,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
     robot = load_robot(args)
     sensors = Sensors(**{f.name: getattr(args, f.name) for f in fields(Sensors) if f.name in args})
     if args.plot:
-        choice(args.plot.suffix.lower(), (".png", ".svg", ".pdf"), "ending of --plot")
+        picture_kind(args.plot)
     laws = {text: _law(text, robot, args) for text in _law_texts(args)}
     start = robot.home if args.start is None else vector(args.start, robot.dof, "--start")
     motion = _motion(robot, start, args)

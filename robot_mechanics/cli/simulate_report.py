@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,8 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
-from robot_mechanics._files import PathLike, write_whole
+from robot_mechanics._figures import drawing_to
+from robot_mechanics._files import PathLike
 from robot_mechanics.kinematics import batch_fk
 from robot_mechanics.simulation import SimulationLog
 
@@ -58,23 +58,18 @@ class Run:
 
 
 def save_plot(path: Path, robot: Robot, runs: Sequence[Run], inputs: Iterable[PathLike]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 8), layout="constrained")
-    figure.suptitle(robot.name, parse_math=False)
-    axes = figure.subplots(len(_CURVES), sharex=True)
-    for run in runs:
-        for axis, curve in zip(axes, run.curves):
-            # The floor keeps an exact start from stretching the logarithmic axes.
-            axis.plot(run.time, np.maximum(curve, 1e-4), linewidth=1, label=run.law)
-    for axis, label in zip(axes, _CURVES):
-        axis.set_ylabel(label)
-        axis.grid(alpha=0.3)
-    for axis in axes[: 2 if robot.tips else 1]:
-        axis.set_yscale("log")
-    axes[-1].set_xlabel("time (s)")
-    if axes[0].lines:
-        axes[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False)
-    image = io.BytesIO()
-    figure.savefig(image, format=path.suffix[1:].lower(), dpi=110)
-    write_whole(path, image.getvalue(), inputs)
+    with drawing_to(path, (9, 8), inputs) as figure:
+        figure.suptitle(robot.name)
+        axes = figure.subplots(len(_CURVES), sharex=True)
+        for run in runs:
+            for axis, curve in zip(axes, run.curves):
+                # The floor keeps an exact start from stretching the logarithmic axes.
+                axis.plot(run.time, np.maximum(curve, 1e-4), linewidth=1, label=run.law)
+        for axis, label in zip(axes, _CURVES):
+            axis.set_ylabel(label)
+            axis.grid(alpha=0.3)
+        for axis in axes[: 2 if robot.tips else 1]:
+            axis.set_yscale("log")
+        axes[-1].set_xlabel("time (s)")
+        if axes[0].lines:
+            axes[0].legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False)

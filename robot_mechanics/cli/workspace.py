@@ -1,13 +1,12 @@
 """robot-mechanics workspace: draws where the tool reaches, and how dexterous it is there."""
 
 import argparse
-import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from robot_mechanics._checks import choice
-from robot_mechanics._files import write_whole
+from robot_mechanics._figures import drawing_to, picture_kind
 from robot_mechanics.cli import options
 from robot_mechanics.kinematics import WorkspaceMap, workspace_map
 
@@ -23,11 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    kind = choice(args.output.suffix.lower(), (".png", ".svg", ".pdf"), "output ending")[1:]
+    picture_kind(args.output)
     robot = options.load_robot(args)
     space = workspace_map(robot, samples=args.samples, cell_size=args.cell_size)
-    picture = _draw(space, f"{robot.name}: {robot.tip} in {robot.base}", kind)
-    write_whole(args.output, picture, inputs=[args.robot])
+    with drawing_to(args.output, (10, 8.5), inputs=[args.robot]) as figure:
+        figure.suptitle(f"{robot.name}: {robot.tip} in {robot.base}")
+        _draw(figure, space)
     if args.json:
         options.print_json(vars(space) | {"volume": space.volume, "output": args.output})
     else:
@@ -38,11 +38,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _draw(space: WorkspaceMap, title: str, kind: str) -> bytes:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(10, 8.5), layout="constrained")
-    figure.suptitle(title, parse_math=False)
+def _draw(figure: Any, space: WorkspaceMap) -> None:
     cells = np.rint(space.centers / space.cell_size).astype(int)
     least, most = cells.min(axis=0), cells.max(axis=0)
     edges = [(np.arange(low, high + 2) - 0.5) * space.cell_size for low, high in zip(least, most)]
@@ -63,6 +59,3 @@ def _draw(space: WorkspaceMap, title: str, kind: str) -> bytes:
             axes.set(aspect="equal", xlabel="x (m)", ylabel=f"{'xyz'[up]} (m)")
             axes.set_title(f"cut at {'xyz'[normal]} = {level:.2f} m")
         figure.colorbar(image, ax=row, label=label)
-    picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=110)
-    return picture.getvalue()

@@ -6,22 +6,20 @@ from typing import Any
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import (
-    Mat,
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.screws import place_body
+from robot_mechanics._kernels.vectors import (
     Vec,
     add,
     compose,
-    inline,
-    kernel,
+    last_column,
     mat,
     rotate,
-    scale,
-    sincos,
+    store,
+    store_pose,
     sub,
-    turn_z,
     unrotate,
     vec,
-    z_axis,
 )
 
 PART = np.dtype(
@@ -35,19 +33,6 @@ PART = np.dtype(
     ],
     align=True,
 )
-
-
-@inline
-def _store(pose: Array, R: Mat, p: Vec) -> None:
-    for row in range(3):
-        for column in range(3):
-            pose[row, column] = R[row][column]
-        pose[row, 3] = p[row]
-
-
-@inline
-def _origin(pose: Array) -> Vec:
-    return pose[0, 3], pose[1, 3], pose[2, 3]
 
 
 @inline
@@ -67,23 +52,16 @@ def place(
     for i in range(len(bodies)):
         body = bodies[i]
         parent = X_bodies[body.parent]
-        R = compose(mat(parent), mat(body.rotation))
-        p = add(_origin(parent), rotate(mat(parent), vec(body.translation)))
-        position = body.multiplier * q[body.coordinate] + body.offset
-        if body.prismatic:
-            p = add(p, scale(position, z_axis(R)))
-        else:
-            sine, cosine = sincos(position)
-            R = turn_z(R, sine, cosine)
-        _store(X_bodies[i], R, p)
+        R, p, _ = place_body(body, q[body.coordinate], mat(parent), last_column(parent))
+        store_pose(X_bodies[i], R, p)
     centres = np.empty((len(parts), 3))
     for i in range(len(parts)):
         part = parts[i]
         carrier = X_bodies[part.body]
         R = compose(mat(carrier), mat(part.rotation))
-        p = add(_origin(carrier), rotate(mat(carrier), vec(part.translation)))
-        _store(X_parts[i], R, p)
-        centres[i, 0], centres[i, 1], centres[i, 2] = add(p, rotate(R, vec(part.centre)))
+        p = add(last_column(carrier), rotate(mat(carrier), vec(part.translation)))
+        store_pose(X_parts[i], R, p)
+        store(centres[i], add(p, rotate(R, vec(part.centre))))
     for i in range(len(pairs)):
         a, b = pairs[i, 0], pairs[i, 1]
         A, B = vec(centres[a]), vec(centres[b])

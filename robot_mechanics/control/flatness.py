@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, vector
+from robot_mechanics.control.computed_torque import FEEDBACK_GAINS
 from robot_mechanics.control.gains import Gain
-from robot_mechanics.control.kernels.springs import flat_torque
-from robot_mechanics.control.law import BANDWIDTH, COMMON_GAINS, ControlLaw
+from robot_mechanics.control.kernels import springs
+from robot_mechanics.control.law import COMMON_GAINS, ControlLaw
 from robot_mechanics.control.references import JointReference
 from robot_mechanics.dynamics import torque_derivatives
 from robot_mechanics.errors import InputError
@@ -41,8 +42,7 @@ class Flatness(ControlLaw):
         Gain("damping", 0.0, "Across the springs, Nm s/rad or N s/m"),
         Gain("backlash", 0.0, "The whole play that is compensated, rad or m"),
         Gain("motor_inertia", 0.0, "After the gear, kg m^2 or kg; 0 is the robot's own"),
-        Gain("kp", BANDWIDTH**2, "Acceleration per position error, 1/s^2"),
-        Gain("kd", 2.0 * BANDWIDTH, "Acceleration per velocity error, 1/s"),
+        *FEEDBACK_GAINS,
         Gain("kv", 100.0, "Damping of the vibration between motor and link, 1/s"),
         Gain(
             "link_weight",
@@ -74,15 +74,19 @@ class Flatness(ControlLaw):
     def _gains_changed(self) -> None:
         gains, robot = self._gains, self.robot
         armature = robot.actuators.armature
-        self._table = np.array(
-            [
-                *(gains[name] for name in ("stiffness", "damping", "backlash")),
-                gains["backlash_ramp"] * robot.mass_matrix(robot.home).diagonal(),
-                np.where(gains["motor_inertia"] > 0, gains["motor_inertia"], armature),
-                armature,
-                *(gains[name] for name in ("kp", "kd", "kv", "link_weight")),
-            ]
-        )
+        rows = {
+            springs.STIFFNESS: gains["stiffness"],
+            springs.DAMPING: gains["damping"],
+            springs.BACKLASH: gains["backlash"],
+            springs.RAMP: gains["backlash_ramp"] * robot.mass_matrix(robot.home).diagonal(),
+            springs.INERTIA: np.where(gains["motor_inertia"] > 0, gains["motor_inertia"], armature),
+            springs.ARMATURE: armature,
+            springs.KP: gains["kp"],
+            springs.KD: gains["kd"],
+            springs.KV: gains["kv"],
+            springs.LINK_WEIGHT: gains["link_weight"],
+        }
+        self._table = np.array([rows[row] for row in springs.ROWS])
 
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
         if self._motors is None:
@@ -91,7 +95,7 @@ class Flatness(ControlLaw):
         snap = self._none if reference.snap is None else reference.snap
         rows = np.array([reference.q, reference.v, reference.a, jerk, snap])
         M, rigid = self.robot.mass_matrix(q), torque_derivatives(self.robot, rows)
-        tau, speed = flat_torque(
+        tau, speed = springs.flat_torque(
             self._table, np.ascontiguousarray(M), rows, rigid, np.array([q, v]), self._motors
         )
         return self._with_friction(tau, speed)

@@ -12,7 +12,8 @@ from robot_mechanics.control.gains import Gain, Tunable
 from robot_mechanics.control.kernels.servo import advance
 from robot_mechanics.control.law import LONGEST_STEP, step_length
 from robot_mechanics.control.references import JointReference
-from robot_mechanics.control.task_space import reach, tool_chain
+from robot_mechanics.control.task_space import tool_chain
+from robot_mechanics.model.measures import tool_reach
 
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
@@ -67,7 +68,7 @@ class Servo(Tunable):
         # Some arms, such as planar ones, lack directions everywhere. That is no singularity.
         postures = robot.home + np.random.default_rng(0).normal(size=(3, robot.dof))
         rank = max(int(np.linalg.matrix_rank(robot.jacobian(q), 1e-6)) for q in postures)
-        self._geometry = rank, reach(robot)
+        self._geometry = rank, tool_reach(robot)
         self._gains_changed()
         self.reset(robot.home)
         self.set_twist(np.zeros(6))

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from robot_mechanics._checks import Array
+from robot_mechanics._kernels.matrices import cholesky
 from robot_mechanics.control.gains import Gain
 from robot_mechanics.control.kernels import adaptation
-from robot_mechanics.control.kernels.matrices import cholesky
 from robot_mechanics.control.law import BANDWIDTH, COMMON_GAINS, LONGEST_STEP, ControlLaw
-from robot_mechanics.control.parameters import to_inertial, to_parameters
 from robot_mechanics.control.references import JointReference
-from robot_mechanics.control.task_space import reach
 from robot_mechanics.model.description import Inertial
+from robot_mechanics.model.inertia import TENSOR, to_inertial, to_parameters
+from robot_mechanics.model.measures import tool_reach
 
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
@@ -54,7 +54,7 @@ class SlotineLi(ControlLaw):
         Gain("max_mass", _arm_mass, "Largest mass that an estimate may add, kg", size=1),
         Gain(
             "max_size",
-            lambda robot: 0.3 * reach(robot),
+            lambda robot: 0.3 * tool_reach(robot),
             "Largest offset of an estimate's centre, and spread about it, m",
             size=1,
         ),
@@ -168,5 +168,5 @@ class SlotineLi(ControlLaw):
 
 def _extent(parameters: Array) -> float:
     """A body's root-mean-square distance from its frame's origin."""
-    second_moment = 0.5 * parameters[adaptation.TENSOR].trace()
+    second_moment = 0.5 * parameters[TENSOR].trace()
     return math.sqrt(max(second_moment, 0.0) / parameters[0]) if parameters[0] else 0.0

@@ -11,6 +11,7 @@ from robot_mechanics.control.gains import Gain
 from robot_mechanics.control.kernels.tool import is_rigid, task_terms, tool_motion
 from robot_mechanics.control.law import COMMON_GAINS, ControlLaw
 from robot_mechanics.control.references import JointReference, ToolReference
+from robot_mechanics.model.measures import tool_reach
 
 if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
@@ -30,15 +31,6 @@ TASK_SPACE_GAINS = (
 )
 
 
-def reach(robot: Robot) -> float:
-    """The length of the chain (m), which makes linear and angular motion comparable."""
-    tree = robot._tree
-    tip = robot._frame(None) if robot.tips else None
-    chain = tree.chain(tip.body if tip else len(tree.bodies) - 1)
-    offsets = [*tree.bodies["translation"][chain[1:]], tip.placement[:3, 3] if tip else np.zeros(3)]
-    return float(np.linalg.norm(offsets, axis=1).sum()) or 1.0
-
-
 def tool_chain(robot: Robot) -> tuple[Any, int, Array]:
     """The first arguments of the kernels that need the tool's motion."""
     carrier, placement, _ = robot._frame(None)
@@ -51,7 +43,7 @@ class TaskSpaceLaw(ControlLaw):
     accepts_wrench = True
 
     def __init__(self, robot: Robot, **gains: Any) -> None:
-        self._chain, self._reach = tool_chain(robot), reach(robot)
+        self._chain, self._reach = tool_chain(robot), tool_reach(robot)
         robot._solve_mass(robot.home, robot.home)  # refuses a singular mass matrix
         super().__init__(robot, **gains)
         self._rest = np.zeros(robot.dof)

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_mechanics._checks import Array, finite, rows
-from robot_mechanics._lanes import LANES, gather, get, put
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.lanes import LANES, gather, get, put
+from robot_mechanics._kernels.vectors import (
     Vec,
     add,
     cross,
-    inline,
-    kernel,
     mat,
     rotate,
     scale,

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, choice, finite, floats
 from robot_mechanics.dynamics.derivatives_recursion import inertial_torques, subtract_applied
+from robot_mechanics.dynamics.external import require_by_link
 from robot_mechanics.errors import InputError
 from robot_mechanics.kinematics.higher_recursion import derivative_rows
 from robot_mechanics.model import Robot
@@ -45,8 +46,7 @@ def _apply(
     robot: Robot, motion: Array, wrenches: Mapping[str, ArrayLike], axes: str, tau: Array
 ) -> None:
     in_link_axes = choice(axes, ("base", "tool"), "axes") == "tool"
-    if not isinstance(wrenches, Mapping):
-        raise InputError("wrenches maps links to wrenches, as in {robot.tip: [0, 0, -5, 0, 0, 0]}")
+    require_by_link(wrenches)
     shape = (*tau.shape[:-1], 6)
     if motion.ndim == 2:
         motion, tau = motion[None], tau[None]

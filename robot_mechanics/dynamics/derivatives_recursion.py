@@ -10,7 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, is_finite, kernel
+from robot_mechanics._kernels.screws import Six, add_six, put_six, scale_six, six
+from robot_mechanics._kernels.vectors import (
     ZERO,
     Mat,
     Vec,
@@ -18,12 +20,10 @@ from robot_mechanics._spatial import (
     compose,
     cross,
     dot,
-    inline,
-    is_finite,
-    kernel,
     mat,
     rotate,
     scale,
+    store,
     sub,
     transpose,
     vec,
@@ -32,14 +32,8 @@ from robot_mechanics.kinematics.higher_recursion import (
     FACTORIALS,
     RECIPROCALS,
     Records,
-    Six,
-    add_six,
     link_pose,
     outward,
-    put_six,
-    put_vec,
-    scale_six,
-    six,
     workspace,
 )
 
@@ -150,7 +144,7 @@ def _place_inertia(body: Any, pose: Any, inertia: Any) -> None:
     turned = compose(compose(R, mat(body.inertia)), transpose(R))
     moment = rotate(R, vec(body.first_moment))
     shift = _shifted(origin, add(moment, scale(body.mass / 2, origin)))
-    put_vec(inertia.first_moment, add(moment, scale(body.mass, origin)))
+    store(inertia.first_moment, add(moment, scale(body.mass, origin)))
     put_six(inertia.rotational, add_six(scale_six(0.5, _plus_transpose(turned)), shift))
 
 
@@ -164,7 +158,7 @@ def _inertia_term(mass: float, terms: Records, i: int, inertias: Records, k: int
         swept = cross(omega, I[0]), cross(omega, I[1]), cross(omega, I[2])
         moment = add(moment, cross(omega, h))
         rotational = add_six(rotational, add_six(_plus_transpose(swept), _shifted(v, h)))
-    put_vec(inertias[k].first_moment, scale(RECIPROCALS[k], moment))
+    store(inertias[k].first_moment, scale(RECIPROCALS[k], moment))
     put_six(inertias[k].rotational, scale_six(RECIPROCALS[k], rotational))
 
 

@@ -18,9 +18,13 @@ def external_torque(
     The motion obeys M a + C v + G = tau + external_torque. So subtract it from the result of
     `inverse_dynamics`, or add it to the torque given to `forward_dynamics`.
     """
-    if not isinstance(wrenches, Mapping):
-        raise InputError("wrenches maps links to wrenches, as in {robot.tip: [0, 0, -5, 0, 0, 0]}")
+    require_by_link(wrenches)
     tau = np.zeros(robot.dof)
     for link, wrench in wrenches.items():
         tau += robot.jacobian(q, link, axes=axes).T @ vector(wrench, 6, f"the wrench on {link}")
     return tau
+
+
+def require_by_link(wrenches: object) -> None:
+    if not isinstance(wrenches, Mapping):
+        raise InputError("wrenches maps links to wrenches, as in {robot.tip: [0, 0, -5, 0, 0, 0]}")

@@ -38,11 +38,8 @@ def regressor(robot: Robot, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
 def parameters(robot: Robot) -> Array:
     """The robot's own π, payload included."""
     tree, actuators = robot._tree, robot.actuators
-    links = [
-        pin.SE3(tree.frames[joint.child].placement).actInv(tree.model.inertias[body + 1])
-        for body, joint in enumerate(tree.joints)
-    ]
-    breakaway = np.maximum(actuators.stiction - actuators.coulomb, 0)
+    links = [tree.body_inertia(joint.child) for joint in tree.joints]
+    breakaway = actuators._excess_stiction
     joints = actuators.armature, actuators.viscous, actuators.coulomb, breakaway, actuators.offset
     return np.concatenate([*(link.toDynamicParameters() for link in links), *joints])
 

@@ -12,14 +12,14 @@ from robot_mechanics._checks import Array, Mask, floats, listed, matrix, vector
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation import marker_chain as chains
-from robot_mechanics.estimation.base_parameters import base_parameters, working_range
 from robot_mechanics.estimation.geometry_fit import GeometryFit, fit_geometry
+from robot_mechanics.estimation.least_squares import independent_columns
 from robot_mechanics.estimation.marker_chain import MarkerChain
 from robot_mechanics.estimation.measurements import checked_measurements
 from robot_mechanics.estimation.progress import Progress, silent
 from robot_mechanics.estimation.registration import register
-from robot_mechanics.estimation.units import reach
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import arm_size, working_range
 
 FOLDS = 5
 _MOST_JOINTS = 40
@@ -126,7 +126,7 @@ def calibrate(
     The marker may sit anywhere on ``frame`` (default: the tip), and the measuring device anywhere.
     Doubts about the data are in the result's ``warnings``, and are issued as Python warnings.
     """
-    chain, length = MarkerChain(robot, frame), reach(robot)
+    chain, length = MarkerChain(robot, frame), arm_size(robot)
     if not 0 < len(chain.joints) <= _MOST_JOINTS:
         raise InputError(
             f"1 to {_MOST_JOINTS} joints must move the marker, not {len(chain.joints)}"
@@ -199,7 +199,7 @@ def _identifiable(chain: MarkerChain, fit: GeometryFit, Q: Array) -> list[int]:
     order = np.r_[:6, len(chain.names) - 6 : len(chain.names), _joint_parameters(chain)]
     J = chains.jacobian(chain.frames(corrections, Q))[:, : len(fit.noise), order]
     # An encoder's flicker does not make a still joint's parameters identifiable.
-    return [int(order[i]) for i in base_parameters(J, tolerance=1e-3)[0] if i >= 12]
+    return [int(order[i]) for i in independent_columns(J, tolerance=1e-3)[0] if i >= 12]
 
 
 def _warnings(

@@ -44,7 +44,6 @@ def calibration_report(fit: Calibration, rows: Indices, postures: Array | None) 
         if outliers:
             axes.plot(rows[outliers], 1e3 * fit.distances[outliers], "kx", ms=10, label="outlier")
             axes.set_yscale("symlog", linthresh=max(3e3 * fit.error_before, 1e-6))
-            axes.yaxis.set_major_formatter("{x:g}")
         axes.set(xlabel="row", ylabel="held-out error (mm)", ylim=(0, None))
         axes.legend()
     report.section("Outliers", "These rows were left out." if outliers else "None.")

@@ -8,8 +8,8 @@ from robot_mechanics._checks import Array, listed, vector
 from robot_mechanics._files import PathLike
 from robot_mechanics.collision import Box, CollisionScene
 from robot_mechanics.errors import InputError
-from robot_mechanics.estimation.units import reach
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import arm_size
 from robot_mechanics.model.transforms import from_xyz_rpy
 
 # As a share of the arm's length. A model that is not yet identified tracks badly.
@@ -27,7 +27,7 @@ class Clearance:
         srdf: PathLike | None,
         skip_missing_meshes: bool,
     ) -> None:
-        length, frames = reach(robot), robot._tree.frames
+        length, frames = arm_size(robot), robot._tree.frames
         parents = robot._tree.bodies["parent"]
         moving = [name for name, frame in frames.items() if frame.body >= 0]
         first = [name for name in moving if parents[frames[name].body] < 0]

@@ -6,8 +6,8 @@ import numpy as np
 
 from robot_mechanics._checks import Array, Mask, listed
 from robot_mechanics.estimation.signals import Samples
-from robot_mechanics.estimation.units import sliding_joints
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import sliding_joints
 
 # A description may be this far off before its recording is suspected.
 _LEAST_GAIN, _MOST_GAIN = 0.45, 2.2

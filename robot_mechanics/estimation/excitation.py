@@ -18,8 +18,10 @@ from robot_mechanics._files import PathLike
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation import base_parameters as base
 from robot_mechanics.estimation.clearance import Clearance
+from robot_mechanics.estimation.least_squares import independent_columns
 from robot_mechanics.estimation.progress import Progress, silent
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import working_range
 from robot_mechanics.motion import Trajectory
 
 _PIECE = 0.8  # s
@@ -118,7 +120,7 @@ class _Search:
         self._basis = np.array(
             [spline(np.linspace(0.0, 1.0, _FINE + 1), k) / self._piece**k for k in range(3)]
         )
-        low, high = base.working_range(robot, start)
+        low, high = working_range(robot, start)
         margin = _RANGE_MARGIN * (high - low)
         # A spline stays between its control points.
         self._low, self._high = np.minimum(low + margin, start), np.maximum(high - margin, start)
@@ -126,7 +128,7 @@ class _Search:
         self._parameters = base.described(robot)
 
         ordinary = base.ordinary_regressors(robot)
-        self._columns = base.base_parameters(ordinary)[0]
+        self._columns = independent_columns(ordinary)[0]
         torques = np.sqrt(np.mean(np.square(ordinary @ self._parameters), axis=0))
         rows = 1.0 / (torques + 0.1 * torques.max() + 1e-9)[:, None]
         weighted = (rows * ordinary)[:, :, self._columns]

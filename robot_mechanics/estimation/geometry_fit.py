@@ -13,7 +13,7 @@ import numpy as np
 
 from robot_mechanics._checks import Array, Indices
 from robot_mechanics.estimation import marker_chain as chains
-from robot_mechanics.estimation.base_parameters import triangular_factor
+from robot_mechanics.estimation.least_squares import triangular_factor
 from robot_mechanics.estimation.marker_chain import MarkerChain
 
 KINDS = ("offset", "tilt", "shift")

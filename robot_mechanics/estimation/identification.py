@@ -11,15 +11,16 @@ from numpy.typing import ArrayLike
 from robot_mechanics._checks import Array, Indices, per_joint, positive
 from robot_mechanics.estimation import base_parameters as base
 from robot_mechanics.estimation import diagnosis
+from robot_mechanics.estimation.least_squares import independent_columns
 from robot_mechanics.estimation.link_inertias import link_inertials
 from robot_mechanics.estimation.physical import PhysicalPrior
 from robot_mechanics.estimation.progress import Progress, silent
 from robot_mechanics.estimation.recording import checked_recording
 from robot_mechanics.estimation.regression import FOLDS, Regression
 from robot_mechanics.estimation.signals import Samples, smooth
-from robot_mechanics.estimation.units import reach, sliding_joints
 from robot_mechanics.model import Robot
 from robot_mechanics.model.editing import edit_urdf
+from robot_mechanics.model.measures import arm_size, sliding_joints
 
 # No model is trusted to be better than this share of a joint's torque, however clean the data.
 _BEST_ACCURACY = 1e-4
@@ -155,15 +156,14 @@ def _described_torques(robot: Robot, samples: Samples) -> tuple[Array, Array]:
     """The torque of gravity and that of motion, without friction."""
     if robot._tree.massless_links:
         return np.zeros_like(samples.tau), np.zeros_like(samples.tau)
-    rest = np.zeros_like(samples.q)
     states = zip(samples.q, samples.v, samples.a)
-    gravity = np.array([robot.inverse_dynamics(q, zero, zero) for q, zero in zip(samples.q, rest)])
+    gravity = np.array([robot.gravity_torque(q) for q in samples.q])
     return gravity, np.array([robot.inverse_dynamics(*state) for state in states]) - gravity
 
 
 def _prior(robot: Robot, described: Array, samples: Samples, ordinary: Array) -> PhysicalPrior:
     """Scaled by the arm's size and by its torques, so that it suits any arm."""
-    layout, length = base.Layout.of(robot), reach(robot)
+    layout, length = base.Layout.of(robot), arm_size(robot)
     torque = np.maximum(_rms(samples.tau), _rms(ordinary @ described))
     torque = np.maximum(torque, 0.01 * torque.max() + 1e-9)
     weight = torque / np.where(sliding_joints(robot), 1.0, length)
@@ -242,7 +242,7 @@ def _base_parameters(
             float(row @ fitted),
             float(np.sqrt(max(row @ covariance @ row, 0.0))),
         )
-        for column, row in zip(*base.base_parameters(ordinary))
+        for column, row in zip(*independent_columns(ordinary))
     )
 
 

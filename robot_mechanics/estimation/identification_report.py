@@ -65,7 +65,7 @@ def _plot_torques(report: Report, fit: Identification) -> None:
     shown = slice(None, None, -(-len(samples.time) // _MOST_PLOTTED))
     time, measured = samples.time[shown], samples.tau[shown]
     models = zip(fit._predictions[:, shown], ("before", "held out"), (BEFORE, AFTER))
-    with report.plot("Measured and predicted torques", 0.6 + 1.3 * len(names)) as figure:
+    with report.plot("Measured and predicted torques", 0.7 + 1.45 * len(names)) as figure:
         grid = figure.subplots(len(names), 2, sharex=True, squeeze=False)
         for j, (torque, _) in enumerate(grid):
             torque.plot(time, measured[:, j], color=MEASURED, linewidth=3, label="measured")

@@ -8,6 +8,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics.estimation.physical import pseudo_inertia
 from robot_mechanics.model import Robot
 from robot_mechanics.model.description import Inertial
+from robot_mechanics.model.inertia import to_parameters
 from robot_mechanics.model.transforms import inverse
 
 
@@ -24,9 +25,9 @@ def link_inertials(robot: Robot, fitted: Array) -> dict[str, Inertial]:
         inertials = {n: i for n in poses if (i := robot._description.links[n].inertial) and i.mass}
         main = max(inertials, key=lambda name: inertials[name].mass, default=joint.child)
         others = {name: inertial for name, inertial in inertials.items() if name != main}
-        rest = sum(
-            (poses[n] @ _pseudo(i) @ poses[n].T for n, i in others.items()), np.zeros((4, 4))
-        )
+        rest = np.zeros((4, 4))
+        for name, other in others.items():
+            rest += poses[name] @ pseudo_inertia(to_parameters(other)) @ poses[name].T
         whole = pseudo_inertia(fitted[body])
         share = float(np.linalg.eigvals(np.linalg.solve(whole, rest)).real.max())
         if share > 0.99:
@@ -36,13 +37,6 @@ def link_inertials(robot: Robot, fitted: Array) -> dict[str, Inertial]:
                 result[name] = Inertial(factor * old.mass, old.com, factor * old.inertia)
         to_main = inverse(poses[main])
         result[main] = _inertial(to_main @ (whole - rest) @ to_main.T)
-    return result
-
-
-def _pseudo(inertial: Inertial) -> Array:
-    point = np.append(inertial.com, 1.0)
-    result = inertial.mass * np.outer(point, point)
-    result[:3, :3] += np.trace(inertial.inertia) / 2.0 * np.eye(3) - inertial.inertia
     return result
 
 

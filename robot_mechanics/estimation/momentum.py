@@ -18,21 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_mechanics._checks import Array, positive, vector
-from robot_mechanics._spatial import (
-    Mat,
-    Vec,
-    add,
-    cross,
-    dot,
-    inline,
-    kernel,
-    mat,
-    rotate,
-    scale,
-    unrotate,
-    vec,
-)
-from robot_mechanics.control.kernels.screws import (
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.motion import (
     ORIGIN,
     ROWS,
     SCREW,
@@ -40,6 +27,18 @@ from robot_mechanics.control.kernels.screws import (
     TWIST,
     find_motion,
     frame_on,
+)
+from robot_mechanics._kernels.vectors import (
+    Mat,
+    Vec,
+    add,
+    cross,
+    dot,
+    mat,
+    rotate,
+    scale,
+    unrotate,
+    vec,
 )
 from robot_mechanics.model import Robot
 

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_mechanics._checks import Array, positive
-from robot_mechanics._spatial import kernel
-from robot_mechanics.control.kernels.adaptation import TENSOR
-from robot_mechanics.control.parameters import to_parameters, unit_inertia
+from robot_mechanics._kernels.compiling import kernel
 from robot_mechanics.estimation.momentum import PAYLOAD_PARAMETERS, MomentumBalance
 from robot_mechanics.model import Robot
+from robot_mechanics.model.inertia import TENSOR, nearest_possible, to_parameters, unit_inertia
 
 # Before any data: how far the mass (kg) may be from the model's, and how large a payload is (m).
 _MASS_DEVIATION, _SIZE = 100.0, 0.1
@@ -145,11 +144,7 @@ def _physical(parameters: Array, covariance: Array) -> PayloadEstimate:
     divisor = max(mass, mass_std, math.sqrt(moment @ moment) / _REACH)
     com = moment / divisor if mass else np.zeros(3)
     identity, shift = np.eye(3), unit_inertia(com)
-    inertia = parameters[TENSOR] - mass * shift
-    # A body is possible exactly when its second moment of mass has no negative eigenvalue.
-    spread, axes = np.linalg.eigh(0.5 * inertia.trace() * identity - inertia)
-    spread = np.clip(spread, 0.0, mass * _REACH**2)
-    inertia = (axes * (spread.sum() - spread)) @ axes.T
+    inertia = nearest_possible(parameters[TENSOR] - mass * shift, most=mass * _REACH**2)
 
     slopes = np.zeros((4, 3, PAYLOAD_PARAMETERS))  # of the inertia's rows, then of the centre
     slopes[:3] = np.eye(PAYLOAD_PARAMETERS)[TENSOR]

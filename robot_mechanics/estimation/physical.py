@@ -11,6 +11,7 @@ import numpy as np
 
 from robot_mechanics._checks import Array
 from robot_mechanics.estimation.base_parameters import Layout
+from robot_mechanics.model.inertia import TENSOR, second_moment
 
 # A link keeps this share of its described second moments, so none becomes a plate or a point.
 _LEAST_SHARE = 0.02
@@ -20,10 +21,8 @@ _SPREAD = 0.5
 
 def pseudo_inertia(link: Array) -> Array:
     """(..., 4, 4) from (..., 10): m, m c, and ixx, ixy, iyy, ixz, iyz, izz about the origin."""
-    inertia = link[..., [[4, 5, 7], [5, 6, 8], [7, 8, 9]]]
-    half_trace = np.trace(inertia, axis1=-2, axis2=-1)[..., None, None] / 2.0
     result = np.empty((*link.shape[:-1], 4, 4))
-    result[..., :3, :3] = half_trace * np.eye(3) - inertia
+    result[..., :3, :3] = second_moment(link[..., TENSOR])
     result[..., :3, 3] = result[..., 3, :3] = link[..., 1:4]
     result[..., 3, 3] = link[..., 0]
     return result
@@ -128,9 +127,8 @@ def _size_and_floor(described: Array, mass: float, length: float) -> tuple[Array
     values, axes = np.linalg.eigh(central)
     possible = (axes * np.maximum(values, 0.0)) @ axes.T
     room = np.diag([*[(central[3, 3] + mass) * length**2] * 3, mass])
-    return shift @ (possible + room) @ shift.T, shift @ (
-        _LEAST_SHARE * possible + 1e-6 * room
-    ) @ shift.T
+    floor = _LEAST_SHARE * possible + 1e-6 * room
+    return shift @ (possible + room) @ shift.T, shift @ floor @ shift.T
 
 
 def _symmetric_units() -> Array:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from robot_mechanics._checks import Array, Indices
-from robot_mechanics.estimation.base_parameters import triangular_factor
+from robot_mechanics.estimation.least_squares import triangular_factor
 from robot_mechanics.estimation.rigid import nearest_rotation, rotation_matrices
 
 _SUBSETS, _SUBSET_SIZE = 40, 5

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from html import escape
 from typing import Any
 
+from robot_mechanics._figures import drawing
+
 BEFORE, AFTER, MEASURED = "#d55e00", "#0072b2", "#999999"
 
 _STYLE = """
@@ -38,15 +40,9 @@ class Report:
     @contextmanager
     def plot(self, description: str, height: float) -> Iterator[Any]:
         """A Matplotlib figure to draw in, ``height`` inches high."""
-        from matplotlib import rc_context
-        from matplotlib.figure import Figure
-
         image = io.BytesIO()
-        # A dollar sign in a joint's name must not start a formula.
-        with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-            figure = Figure(figsize=(10, height), layout="constrained")
+        with drawing(image, (11, height)) as figure:
             yield figure
-            figure.savefig(image, format="png", dpi=100)
         data = base64.b64encode(image.getvalue()).decode()
         self._parts.append(f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">')
 

@@ -10,9 +10,9 @@ import numpy as np
 from robot_mechanics._checks import Array
 from robot_mechanics.errors import InputError
 from robot_mechanics.estimation.recording import Recording
-from robot_mechanics.estimation.units import sliding_joints
 from robot_mechanics.model import Robot
 from robot_mechanics.model.actuators import Actuators
+from robot_mechanics.model.measures import sliding_joints
 
 # Values of `smoothing_velocity` to try besides the joint's own (rad/s or m/s).
 _FRICTION_WIDTHS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from robot_mechanics._checks import Array, Mask, choice
+from robot_mechanics._checks import Array, choice
 from robot_mechanics.errors import InputError
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import sliding_joints
 
 ANGLES = {"rad": 1.0, "deg": np.pi / 180.0, "°": np.pi / 180.0}
 LENGTHS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3}
@@ -19,25 +20,6 @@ EFFORTS = {"nm": 1.0, "n m": 1.0, "n·m": 1.0, "n": 1.0}
 _ANGLE_SLACK, _LENGTH_SLACK = 1.0, 0.5
 # A joint without limits may count its turns, but then not every joint does.
 _MANY_TURNS = 4.0 * np.pi
-
-
-def sliding_joints(robot: Robot) -> Mask:
-    """True for each prismatic joint."""
-    joints = robot._description.joints
-    return np.array([joints[name].kind == "prismatic" for name in robot.joint_names])
-
-
-def reach(robot: Robot) -> float:
-    """The length (m) of the longest chain of moving links, as a scale for other lengths."""
-    tree = robot._tree
-    steps = np.linalg.norm(tree.bodies["translation"], axis=1) * (tree.bodies["parent"] >= 0)
-    lengths = [
-        steps[tree.chain(frame.body)].sum() + np.linalg.norm(frame.placement[:3, 3])
-        for frame in tree.frames.values()
-        if frame.body >= 0
-    ]
-    travel = (robot.limits.upper - robot.limits.lower)[sliding_joints(robot)]
-    return max(float(max(lengths) + travel[np.isfinite(travel)].sum()), 0.1)
 
 
 def check_joint_units(robot: Robot, q: Array, where: Callable[[int], str]) -> None:

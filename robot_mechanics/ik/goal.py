@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from robot_mechanics import _checks
 from robot_mechanics._checks import Array, choice, floats, vector
 from robot_mechanics.errors import InputError
+from robot_mechanics.model import Robot
 
 Tolerance: TypeAlias = float | tuple[float, float, float]
 _FREE = (inf, inf, inf)
@@ -102,6 +103,12 @@ def as_goals(goal: Goals) -> list[Goal]:
     if isinstance(goal, list | tuple) and any(isinstance(item, Goal) for item in goal):
         return [item if isinstance(item, Goal) else Goal(item) for item in goal]
     return [Goal(goal)]  # type: ignore[arg-type]
+
+
+def largest_errors(robot: Robot, goals: Sequence[Goal], q: Array) -> tuple[float, float]:
+    """The largest position error (m) and rotation error (rad) of any goal at `q`."""
+    position, rotation = np.max([goal.errors(robot.fk(q, goal.frame)) for goal in goals], axis=0)
+    return float(position), float(rotation)
 
 
 def checked_pose(value: ArrayLike, name: str) -> Array:

@@ -19,8 +19,8 @@ from robot_mechanics.ik.kernels.workspace import (
     MAX_LINKS,
     WORKSPACE,
 )
+from robot_mechanics.model.measures import chain_length, sampling_range
 from robot_mechanics.model.robot import Robot
-from robot_mechanics.model.sampling import sampling_range
 
 # The length that makes metres weigh like radians, as a share of the arm's.
 _LENGTH_SHARE = 0.4
@@ -115,11 +115,7 @@ class Problem:
         w["first_link"][1 : len(chains) + 1] = np.cumsum([len(chain) for chain in chains])
         w["tool"][: len(frames)] = [frame.placement for frame in frames]
         w["moves"][links["coordinate"]] = True
-        reach = max(
-            np.linalg.norm(tree.bodies["translation"][chain[1:]], axis=1).sum()
-            + np.linalg.norm(frame.placement[:3, 3])
-            for chain, frame in zip(chains, frames, strict=True)
-        )
+        reach = max(chain_length(self.robot, kind.frame) for kind in self.kinds)
         w["length"] = _LENGTH_SHARE * (reach if reach > 1e-3 else 1.0)
 
     def _write_joints(self, lower: Array, upper: Array) -> None:

@@ -13,6 +13,7 @@ from robot_mechanics.errors import InputError
 from robot_mechanics.kinematics import manipulability, manipulability_gradient
 from robot_mechanics.kinematics.components import Components, component_rows
 from robot_mechanics.model import Robot
+from robot_mechanics.model.measures import continuous_joints
 
 ByJoint: TypeAlias = ArrayLike | Mapping[str, float]
 
@@ -41,9 +42,7 @@ class Posture(Task):
     def residual(self, robot: Robot, q: Array) -> tuple[Array, Array]:
         posture, weights = self._arrays(robot)
         error = q - posture
-        turns = [joint.kind != "prismatic" for joint in robot._selection.joints]
-        endless = turns & np.isinf(robot.limits.lower) & np.isinf(robot.limits.upper)
-        error -= endless * 2 * np.pi * np.rint(error / (2 * np.pi))
+        error -= continuous_joints(robot) * 2 * np.pi * np.rint(error / (2 * np.pi))
         return np.sqrt(weights) * error, np.diag(np.sqrt(weights))
 
     def _arrays(self, robot: Robot) -> tuple[Array, Array]:

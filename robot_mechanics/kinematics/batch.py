@@ -6,20 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_mechanics._checks import Array, matrix
-from robot_mechanics._lanes import LANES, gather, get, put
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.lanes import LANES, gather, get, put
+from robot_mechanics._kernels.vectors import (
     IDENTITY,
     ZERO,
     Mat,
     Vec,
     add,
     compose,
-    inline,
-    kernel,
+    last_column,
     mat,
     rotate,
     scale,
     sincos,
+    store_pose,
     turn_z,
     vec,
     z_axis,
@@ -65,12 +66,10 @@ def _poses(chain: NDArray[Any], placement: Array, Q: Array, poses: Array) -> Non
                 origin = add(origin, scale(slides * position, z_axis(R)))
                 _put_pose(block, lane, turn_z(R, sine, cosine), origin)
         for lane in range(len(samples)):
-            R, origin = _moved(block, lane, mat(placement), vec(placement[:, 3]))
+            R, origin = _moved(block, lane, mat(placement), last_column(placement))
             pose = poses[first + lane]
-            for row in range(3):
-                pose[row, 0], pose[row, 1], pose[row, 2] = R[row]
-                pose[row, 3], pose[3, row] = origin[row], 0.0
-            pose[3, 3] = 1.0
+            store_pose(pose, R, origin)
+            pose[3, 0], pose[3, 1], pose[3, 2], pose[3, 3] = 0.0, 0.0, 0.0, 1.0
 
 
 @inline

@@ -7,17 +7,14 @@ same matrix as the first.
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.screws import add_six, put_six, scale_six, six
 from robot_mechanics.kinematics.higher_recursion import (
     FACTORIALS,
     Records,
-    add_six,
-    at_point,
     link_pose,
     outward,
-    put_six,
-    scale_six,
-    six,
+    term_at_link,
     workspace,
 )
 
@@ -63,7 +60,7 @@ def _jacobian_term(
     while body >= 0:
         joint = bodies[body]
         column = J[:, joint.coordinate]
-        screw = scale_six(joint.multiplier, at_point(terms, body, columns, k, True))
+        screw = scale_six(joint.multiplier, term_at_link(terms, body, columns, k, True))
         put_six(column, add_six(six(column), screw))
         body = joint.parent
 

@@ -12,25 +12,28 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_mechanics._checks import Array, floats
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.screws import (
+    Six,
+    add_six,
+    bracket,
+    place_body,
+    put_six,
+    scale_six,
+    six,
+)
+from robot_mechanics._kernels.vectors import (
     ZERO,
-    Vec,
     add,
-    compose,
     cross,
-    inline,
-    kernel,
     mat,
     rotate,
     scale,
-    sincos,
-    turn_z,
+    store,
     vec,
-    z_axis,
 )
 from robot_mechanics.errors import InputError
 
-Six: TypeAlias = tuple[Vec, Vec]  # linear, then angular
 Records: TypeAlias = NDArray[Any]
 
 MOST_ROWS = 32
@@ -65,38 +68,6 @@ def derivative_rows(
 
 
 @inline
-def six(a: Any) -> Six:
-    return (a[0], a[1], a[2]), (a[3], a[4], a[5])
-
-
-@inline
-def put_vec(array: Any, a: Vec) -> None:
-    array[0], array[1], array[2] = a
-
-
-@inline
-def put_six(array: Any, a: Six) -> None:
-    array[0], array[1], array[2] = a[0]
-    array[3], array[4], array[5] = a[1]
-
-
-@inline
-def add_six(a: Six, b: Six) -> Six:
-    return add(a[0], b[0]), add(a[1], b[1])
-
-
-@inline
-def scale_six(factor: float, a: Six) -> Six:
-    return scale(factor, a[0]), scale(factor, a[1])
-
-
-@inline
-def _bracket(a: Six, b: Six) -> Six:
-    """ad(a) b"""
-    return add(cross(a[1], b[0]), cross(a[0], b[1])), cross(a[1], b[1])
-
-
-@inline
 def workspace(bodies: Records, count: int) -> tuple[Records, Records]:
     """Poses, and `count` terms for each body, with the base at rest."""
     poses = np.empty(len(bodies) + 1, POSE)
@@ -116,14 +87,13 @@ def outward(bodies: Records, motion: Array, poses: Records, terms: Records, coun
     for i in range(len(bodies)):
         body = bodies[i]
         parent, column = body.parent, body.coordinate
-        q = body.multiplier * motion[0, column] + body.offset
-        put_six(terms[i, 0].screw, _place(body, q, poses[parent], poses[i]))
+        put_six(terms[i, 0].screw, _place(body, motion[0, column], poses[parent], poses[i]))
         for k in range(count):
             terms[i, k].rate = body.multiplier * motion[k + 1, column] * _OVER_FACTORIALS[k]
             if k:
                 change = (ZERO, ZERO)
                 for j in range(k):
-                    carried = _bracket(six(terms[parent, j].twist), six(terms[i, k - 1 - j].screw))
+                    carried = bracket(six(terms[parent, j].twist), six(terms[i, k - 1 - j].screw))
                     change = add_six(change, carried)
                 put_six(terms[i, k].screw, scale_six(RECIPROCALS[k], change))
             twist = six(terms[parent, k].twist)
@@ -135,18 +105,10 @@ def outward(bodies: Records, motion: Array, poses: Records, terms: Records, coun
 @inline
 def _place(body: Any, q: float, parent: Any, own: Any) -> Six:
     """Store the body's pose, and return its joint's screw."""
-    R_parent = mat(parent.rotation)
-    R = compose(R_parent, mat(body.rotation))
-    origin = add(vec(parent.translation), rotate(R_parent, vec(body.translation)))
-    axis = z_axis(R)
-    if body.prismatic:
-        origin, screw = add(origin, scale(q, axis)), (axis, ZERO)
-    else:
-        sine, cosine = sincos(q)
-        R, screw = turn_z(R, sine, cosine), (cross(origin, axis), axis)
+    R, origin, screw = place_body(body, q, mat(parent.rotation), vec(parent.translation))
     for row in range(3):
-        put_vec(own.rotation[row], R[row])
-    put_vec(own.translation, origin)
+        store(own.rotation[row], R[row])
+    store(own.translation, origin)
     return screw
 
 
@@ -157,18 +119,18 @@ def link_pose(poses: Records, terms: Records, body: int, placement: Array, colum
     for c in range(4):
         is_point = 1.0 if c == 3 else 0.0
         fixed = rotate(R, (placement[0, c], placement[1, c], placement[2, c]))
-        put_vec(columns[0, c], add(fixed, scale(is_point, vec(poses[body].translation))))
+        store(columns[0, c], add(fixed, scale(is_point, vec(poses[body].translation))))
         for k in range(1, len(columns)):
             change = scale(is_point, six(terms[body, k - 1].twist)[0])
             for j in range(k):
                 change = add(
                     change, cross(six(terms[body, j].twist)[1], vec(columns[k - 1 - j, c]))
                 )
-            put_vec(columns[k, c], scale(RECIPROCALS[k], change))
+            store(columns[k, c], scale(RECIPROCALS[k], change))
 
 
 @inline
-def at_point(terms: Records, body: int, columns: Array, k: int, of_screw: bool) -> Six:
+def term_at_link(terms: Records, body: int, columns: Array, k: int, of_screw: bool) -> Six:
     """Term k of a body's twist or screw, taken about the moving origin in `columns`."""
     own = six(terms[body, k].screw if of_screw else terms[body, k].twist)
     linear = own[0]
@@ -204,6 +166,6 @@ def link_twists(bodies: Records, motions: Array, body: int, placement: Array) ->
         outward(bodies, motions[n], poses, terms, count)
         link_pose(poses, terms, body, placement, columns)
         for k in range(count):
-            twist = at_point(terms, body, columns, k, False)
+            twist = term_at_link(terms, body, columns, k, False)
             put_six(twists[n, k], scale_six(FACTORIALS[k], twist))
     return twists

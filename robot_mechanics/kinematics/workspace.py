@@ -9,7 +9,7 @@ from robot_mechanics.errors import InputError
 from robot_mechanics.kinematics.batch import batch_fk
 from robot_mechanics.kinematics.components import Components, component_rows
 from robot_mechanics.model import Robot
-from robot_mechanics.model.sampling import sampling_range
+from robot_mechanics.model.measures import sampling_range
 
 MAX_SAMPLES = 10_000_000
 MAX_CELLS = 2_000_000

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,10 @@ class Actuators:
         """The rotor's inertia as the joint feels it: times the squared gear ratio."""
         return self.rotor_inertia * self.gear_ratio**2
 
+    @property
+    def _excess_stiction(self) -> Array:
+        return np.maximum(self.stiction - self.coulomb, 0.0)
+
     def to_yaml(self) -> str:
         """The text of an actuator file."""
         content = {"format_version": FORMAT_VERSION, "joints": by_joint(self)}
@@ -92,8 +97,7 @@ class Actuators:
 
     @cached_property
     def _breakaway(self) -> Array | None:
-        excess = np.maximum(self.stiction - self.coulomb, 0)
-        return excess if excess.any() else None
+        return self._excess_stiction if self._excess_stiction.any() else None
 
 
 def from_joints(joints: Mapping[str, Mapping[str, float]]) -> Actuators:
@@ -117,6 +121,11 @@ def by_joint(actuators: Actuators) -> dict[str, dict[str, float]]:
         joint: {name: float(getattr(actuators, name)[index]) for name in DEFAULTS}
         for index, joint in enumerate(actuators.joint_names)
     }
+
+
+def file_beside(description: Path) -> Path:
+    """The actuator file that goes with a description, whether or not it exists."""
+    return description.with_name(f"{description.stem.removesuffix('.urdf')}.actuators.yaml")
 
 
 def read_actuator_file(path: PathLike, joint_names: Sequence[str]) -> dict[str, dict[str, float]]:

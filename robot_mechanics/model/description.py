@@ -73,6 +73,15 @@ class Joint:
     def moves(self) -> bool:
         return self.kind != "fixed"
 
+    @property
+    def urdf_type(self) -> str:
+        return "continuous" if self.continuous else self.kind
+
+    @property
+    def continuous(self) -> bool:
+        """Whether it turns without any limit, so that a whole turn changes nothing."""
+        return self.kind == "revolute" and self.upper == -self.lower == np.inf
+
 
 @dataclass(frozen=True)
 class Description:

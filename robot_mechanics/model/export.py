@@ -5,7 +5,6 @@ from pathlib import Path
 from xml.dom.minidom import Element
 
 import numpy as np
-import pinocchio as pin
 
 from robot_mechanics.model import editing
 from robot_mechanics.model.description import NO_LIMIT, Inertial, Joint, Shape
@@ -35,8 +34,7 @@ def simulation_urdf(robot: Robot, *, visuals: bool = False, collisions: bool = F
     for name, link in description.links.items():
         element = editing.append(root, "link", name=names[name])
         if name in carriers:
-            body, placement, _ = tree.frames[name]
-            whole = pin.SE3(placement).actInv(tree.model.inertias[body + 1])
+            whole = tree.body_inertia(name)
             editing.set_inertial(element, Inertial(whole.mass, whole.lever, whole.inertia))
         for shape in link.visuals if visuals else ():
             _write_shape(element, "visual", shape, robot._source.find_file)
@@ -44,9 +42,7 @@ def simulation_urdf(robot: Robot, *, visuals: bool = False, collisions: bool = F
             _write_shape(element, "collision", shape, robot._source.find_file)
 
     for joint in description.joints.values():
-        kind = joint.kind if joint.child in carriers else "fixed"
-        if kind == "revolute" and np.isinf([joint.lower, joint.upper]).all():
-            kind = "continuous"
+        kind = joint.urdf_type if joint.child in carriers else "fixed"
         ends = names[joint.parent], names[joint.child]
         element = editing.append_joint(root, joint.name, kind, *ends)
         editing.set_origin(element, locked_origin(joint, robot._selection))

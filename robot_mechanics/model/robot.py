@@ -15,7 +15,7 @@ from robot_mechanics._checks import Array, choice, listed, pose, vector
 from robot_mechanics._files import PathLike, resource
 from robot_mechanics.errors import DescriptionError, InputError
 from robot_mechanics.model import dh, editing
-from robot_mechanics.model.actuators import Actuators, by_joint, read_actuator_file
+from robot_mechanics.model.actuators import Actuators, by_joint, file_beside, read_actuator_file
 from robot_mechanics.model.description import Inertial
 from robot_mechanics.model.inertia import checked_inertial
 from robot_mechanics.model.mechanics import Mechanics
@@ -124,7 +124,9 @@ class Robot(Mechanics):
             if found.path is None:
                 raise
             raise DescriptionError(f"{found.path.name}: {error}") from None
-        if actuators := actuators or _actuator_file_beside(found.path):
+        if not actuators and found.path and file_beside(found.path).is_file():
+            actuators = file_beside(found.path)
+        if actuators:
             joints = robot._description.joints.values()
             driven = [joint.name for joint in joints if joint.moves and not joint.mimic]
             values = read_actuator_file(actuators, driven)
@@ -242,14 +244,6 @@ def _rebuild(
         link, load = payload
         robot.set_payload(load.mass, load.com, load.inertia, frame=link)
     return robot
-
-
-def _actuator_file_beside(path: Path | None) -> Path | None:
-    if path is None:
-        return None
-    stem = path.stem.removesuffix(".urdf")
-    beside = path.with_name(f"{stem}.actuators.yaml")
-    return beside if beside.is_file() else None
 
 
 def _read_only(values: ArrayLike) -> Array:

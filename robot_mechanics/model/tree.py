@@ -97,6 +97,11 @@ class Tree:
             body = int(self.bodies["parent"][body])
         return bodies[::-1]
 
+    def body_inertia(self, link: str) -> Any:
+        """Pinocchio's inertia of the whole body that carries `link`, in that link's frame."""
+        body, placement, _ = self.frames[link]
+        return pin.SE3(placement).actInv(self.model.inertias[body + 1])
+
     def require_inertias(self) -> None:
         if self.massless_links:
             raise DescriptionError(

@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import Vec, dot, inline, kernel, vec
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.vectors import Vec, dot, vec
 
 if TYPE_CHECKING:
     from scipy.interpolate import BSpline

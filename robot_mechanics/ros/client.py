@@ -70,11 +70,6 @@ class ArmClient:
             self.node.destroy_node()
             self.node.context.try_shutdown()
 
-    def wait_until_ready(self, timeout: float | None = None) -> None:
-        """Wait for the ``ik_server``. Goals do this themselves."""
-        for client, name in ((self._move, "move_to_pose"), (self._solve, "solve_ik")):
-            self._wait(client.server_is_ready, name, timeout)
-
     def move_to_pose(
         self,
         pose: ArrayLike,

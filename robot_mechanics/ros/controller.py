@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.controller_action import TrajectoryServer
-from robot_mechanics.ros.controller_link import TAKEOVER_TOPIC, ArmLink, spin_beside
+from robot_mechanics.ros.controller_link import TAKEOVER_TOPIC, ArmLink
 from robot_mechanics.ros.controller_parameters import (
     CONTROLLER_PARAMETERS,
     OPTION_NAMES,
@@ -23,7 +23,7 @@ from robot_mechanics.ros.controller_parameters import (
 )
 from robot_mechanics.ros.controller_reports import Diagnostics, Reporter
 from robot_mechanics.ros.controller_streams import StreamInputs
-from robot_mechanics.ros.node import RobotNode, run_node
+from robot_mechanics.ros.node import RobotNode, run_node, spin_beside
 from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.follower import Mode
@@ -89,7 +89,7 @@ class ControllerNode(RobotNode):
     def _cycle(self) -> bool:
         """Wait a moment for states, and answer them. True if there were any."""
         controller, link = self._controller, self._link
-        messages = link.wait(BLIND_WAIT if controller.blind else IDLE_WAIT)
+        messages = link.receive(BLIND_WAIT if controller.blind else IDLE_WAIT)
         # A paused simulation is not a stale one.
         now = self.get_clock().now().nanoseconds / 1e9 if self._simulated_time else time.monotonic()
         with self._lock:

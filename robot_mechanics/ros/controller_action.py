@@ -12,8 +12,7 @@ from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectory
 
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import doubles
-from robot_mechanics.ros.conversions import duration_message, seconds
+from robot_mechanics.ros.conversions import doubles, duration_message, seconds
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.follower import Goal
 from robot_mechanics.runtime.goals import Code, GoalRefusedError, JointTolerance, Point

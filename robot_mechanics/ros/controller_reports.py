@@ -8,8 +8,7 @@ from robot_mechanics_interfaces.msg import ControllerState, PayloadEstimate
 from std_msgs.msg import Header
 
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import doubles
-from robot_mechanics.ros.conversions import vector_message
+from robot_mechanics.ros.conversions import doubles, vector_message
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.follower import Mode

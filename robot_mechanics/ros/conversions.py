@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,14 +28,14 @@ def seconds(stamp: Time | Duration) -> float:
     return float(stamp.sec + stamp.nanosec / _NANOSECONDS)
 
 
-def time_message(time: float) -> Time:
-    sec, nanosec = divmod(round(time * _NANOSECONDS), _NANOSECONDS)
-    return Time(sec=sec, nanosec=nanosec)
-
-
 def duration_message(duration: float) -> Duration:
     sec, nanosec = divmod(round(duration * _NANOSECONDS), _NANOSECONDS)
     return Duration(sec=sec, nanosec=nanosec)
+
+
+def doubles(values: Array) -> array.array[float]:
+    """The form that a message takes without checking each number."""
+    return array.array("d", values.tobytes())
 
 
 def xyz(message: Point | Vector3) -> Array:

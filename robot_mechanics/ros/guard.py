@@ -10,16 +10,11 @@ from robot_mechanics_interfaces.msg import ControllerState
 from std_msgs.msg import Float64MultiArray
 
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import (
-    COMMAND_TOPIC,
-    TAKEOVER_TOPIC,
-    ArmLink,
-    doubles,
-    spin_beside,
-)
+from robot_mechanics.ros.controller_link import COMMAND_TOPIC, TAKEOVER_TOPIC, ArmLink
 from robot_mechanics.ros.controller_parameters import DRIVE_PARAMETERS, read_options
 from robot_mechanics.ros.controller_reports import Diagnostics
-from robot_mechanics.ros.node import RobotNode, run_node
+from robot_mechanics.ros.conversions import doubles
+from robot_mechanics.ros.node import RobotNode, run_node, spin_beside
 from robot_mechanics.ros.parameters import Parameter
 from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.runtime.guard import Guard, GuardMode
@@ -54,7 +49,7 @@ class GuardNode(RobotNode):
         guard, link = self._guard, self._link
         while not stop.is_set():
             before = guard.mode
-            link.assemble(link.wait(IDLE_WAIT))
+            link.assemble(link.receive(IDLE_WAIT))
             # Read first: if this process is held up, commands that wait must count as heard.
             now = time.monotonic()
             for message in self._commands.take():

@@ -11,6 +11,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
 from robot_mechanics._checks import Array
+from robot_mechanics.model.measures import continuous_joints
 from robot_mechanics.ros.conversions import seconds
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.ros.polling import PolledTopic
@@ -29,8 +30,7 @@ class MeasuredArm:
         self._names = frozenset(node.robot.joint_names)
         self._logger = node.get_logger()
         self._topic = PolledTopic(node, JointState, "joint_states", _QUEUE)
-        continuous = np.isinf(node.robot.limits.lower).tolist()
-        self._assembler = StateAssembler(node.robot.joint_names, continuous)
+        self._assembler = StateAssembler(node.robot.joint_names, continuous_joints(node.robot))
         self._recent: deque[tuple[float, Array]] = deque()
         self._arrival = self._polled = 0.0
         self.state: State | None = None

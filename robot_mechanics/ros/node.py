@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 import threading
@@ -37,6 +38,9 @@ ROBOT_PARAMETERS = (
     Parameter("payload_mass", 0.0, "Mass carried at the tool (kg).", low=0.0),
     Parameter("payload_com", (0.0, 0.0, 0.0), "Its centre of mass in the tool frame (m)."),
 )
+
+# How long the executor's thread may keep the interpreter from the control thread.
+_SWITCH_INTERVAL = 1e-4
 
 NodeType = TypeVar("NodeType", bound="RobotNode")
 
@@ -93,6 +97,31 @@ def spin_until(node: Node, stop: threading.Event) -> None:
     while not stop.is_set():
         executor.spin_once(timeout_sec=0.1)
     executor.remove_node(node)
+
+
+def spin_beside(
+    node: Node, stop: threading.Event, control: Callable[[threading.Event], None]
+) -> None:
+    """Run ``control(stop)`` here and the node's callbacks in a thread, until either ends."""
+    finished = threading.Event()
+
+    def serve() -> None:
+        try:
+            spin_until(node, finished)
+        finally:
+            stop.set()
+
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    # A full collection of all that was imported takes as long as a hundred cycles.
+    gc.collect()
+    gc.freeze()
+    server = threading.Thread(target=serve, name="executor")
+    server.start()
+    try:
+        control(stop)
+    finally:
+        finished.set()
+        server.join()
 
 
 def run_node(

@@ -1,4 +1,4 @@
-"""Reading a fast topic at a slow rate, without waking the executor for each message."""
+"""Reading a fast topic without waking the executor for each message."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
@@ -27,7 +28,15 @@ class PolledTopic:
         self._subscription = node.create_subscription(
             kind, topic, lambda message: None, profile, callback_group=_NeverScheduled()
         )
+        self._handle = self._subscription.handle
+        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
         self.name: str = self._subscription.topic_name
+
+    def wait(self, timeout: float) -> None:
+        """Return when there is a message, or after ``timeout`` seconds."""
+        self._wait_set.clear_entities()
+        self._wait_set.add_subscription(self._handle)
+        self._wait_set.wait(max(int(timeout * 1e9), 0))
 
     def take(self) -> list[Any]:
         """The messages not yet taken, oldest first: at most the profile's depth."""
@@ -39,7 +48,7 @@ class PolledTopic:
 
     def _take(self, *, raw: bool) -> list[Any]:
         messages: list[Any] = []
-        handle = self._subscription.handle
+        handle = self._handle
         with handle:
             while len(messages) < self._depth and (taken := handle.take_message(self._kind, raw)):
                 messages.append(taken[0])

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-import pinocchio as pin
-
 from robot_mechanics._checks import vector
 from robot_mechanics.errors import InputError
+from robot_mechanics.model.transforms import from_xyz_rpy
 
 
 def robot_options(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,7 +26,7 @@ def robot_options(values: Mapping[str, Any]) -> dict[str, Any]:
         if len(tool) not in (3, 6):
             raise InputError(f"tool takes x y z or x y z roll pitch yaw, not {len(tool)} numbers")
         offset = vector([*tool, 0.0, 0.0, 0.0][:6], 6, "tool")
-        options["tool"] = np.array(pin.SE3(pin.rpy.rpyToMatrix(offset[3:]), offset[:3]))
+        options["tool"] = from_xyz_rpy(offset[:3], offset[3:])
     return options
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Vector3Stamped
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 from rosgraph_msgs.msg import Clock
@@ -21,9 +20,9 @@ from std_msgs.msg import Float64MultiArray
 from robot_mechanics._checks import Array
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import COMMAND_TOPIC, doubles, spin_beside
-from robot_mechanics.ros.conversions import vector_message
-from robot_mechanics.ros.node import RobotNode, run_node
+from robot_mechanics.ros.controller_link import COMMAND_TOPIC
+from robot_mechanics.ros.conversions import doubles, vector_message
+from robot_mechanics.ros.node import RobotNode, run_node, spin_beside
 from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.ros.simulator_plant import (
     LIVE,
@@ -32,6 +31,7 @@ from robot_mechanics.ros.simulator_plant import (
     make_plant,
     make_sensors,
 )
+from robot_mechanics.runtime.states import motor_names
 from robot_mechanics.simulation.sensors import (
     LONGEST_DELAY,
     Channel,
@@ -53,7 +53,6 @@ class Commands(PolledTopic):
     def __init__(self, node: Node, dof: int) -> None:
         super().__init__(node, Float64MultiArray, COMMAND_TOPIC, qos.RELIABLE)
         self._dof, self._logger = dof, node.get_logger()
-        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, node.context.handle)
 
     def newest(self, stamp: int | None = None) -> Array | None:
         """The last command that has come; with a ``stamp`` (ns), the last that may answer it."""
@@ -69,12 +68,6 @@ class Commands(PolledTopic):
             else:
                 return tau
         return None
-
-    def wait(self, timeout: float) -> None:
-        """Return when there is a message, or after ``timeout`` seconds."""
-        self._wait_set.clear_entities()
-        self._wait_set.add_subscription(self._subscription.handle)
-        self._wait_set.wait(max(int(timeout * _NANOSECONDS), 0))
 
     def _warn(self, fault: str) -> None:
         self._logger.warning(f"dropped a command with {fault}", throttle_duration_sec=1.0)
@@ -108,7 +101,7 @@ class Simulator(RobotNode):
 
         names = list(self.robot.joint_names)
         if has_motor_encoders(self._plant):
-            names += [f"{name}_motor" for name in names]
+            names += motor_names(names)
         self._message = JointState(name=names)
         self._states = self.create_publisher(JointState, "joint_states", qos.RELIABLE)
         self._truth = self.create_publisher(JointState, "~/true_states", qos.RELIABLE)

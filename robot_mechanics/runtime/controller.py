@@ -10,12 +10,13 @@ from robot_mechanics._checks import Array
 from robot_mechanics.control import ControlLaw, JointReference
 from robot_mechanics.control.gains import Tunable
 from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.model.measures import continuous_joints
 from robot_mechanics.runtime.drive import Drive, commanded_model
 from robot_mechanics.runtime.follower import Follower, Goal, Mode
 from robot_mechanics.runtime.goals import Code, GoalRefusedError
 from robot_mechanics.runtime.laws import Laws
 from robot_mechanics.runtime.observers import Observers
-from robot_mechanics.runtime.options import Bounds, Options, wrapping_joints
+from robot_mechanics.runtime.options import Bounds, Options
 from robot_mechanics.runtime.references import rows_at
 from robot_mechanics.runtime.safety import Fault, Phase, Safety
 from robot_mechanics.runtime.states import ArmStates, State
@@ -33,7 +34,7 @@ class Controller:
         self.options = options
         self.model = commanded_model(robot, options)
         self._bounds = bounds = Bounds(robot, options)
-        self.states = ArmStates(self.joint_names, wrapping_joints(robot))
+        self.states = ArmStates(self.joint_names, continuous_joints(robot))
         self.follower = Follower(self.model, bounds)
         self.safety = Safety(self.joint_names, bounds, options)
         self.drive = Drive(robot, bounds, options)

@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import is_finite, kernel
+from robot_mechanics._kernels.compiling import is_finite, kernel
 from robot_mechanics.runtime.options import Bounds, Options
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.errors import InputError
+from robot_mechanics.model.measures import continuous_joints
 from robot_mechanics.motion.trajectory import Trajectory, subdivide
 from robot_mechanics.runtime.feasibility import limit_problem
 from robot_mechanics.runtime.goals import (
@@ -21,7 +22,7 @@ from robot_mechanics.runtime.goals import (
     read_points,
     read_tolerances,
 )
-from robot_mechanics.runtime.options import Bounds, wrapping_joints
+from robot_mechanics.runtime.options import Bounds
 from robot_mechanics.runtime.references import (
     Blend,
     Brake,
@@ -73,7 +74,7 @@ class Follower:
         self.elapsed = 0.0
         self._robot = robot
         self._names = tuple(robot.joint_names)
-        self._wrapping = np.array(wrapping_joints(robot))
+        self._wrapping = continuous_joints(robot)
         self._motion: Motion | None = None
         self._duration = 0.0
 

@@ -14,8 +14,9 @@ import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
+from robot_mechanics.model.measures import continuous_joints
 from robot_mechanics.runtime.drive import Drive
-from robot_mechanics.runtime.options import Bounds, Options, wrapping_joints
+from robot_mechanics.runtime.options import Bounds, Options
 from robot_mechanics.runtime.states import ArmStates, State
 
 RESTING_SPEED = 0.05  # rad/s or m/s
@@ -39,7 +40,7 @@ class Guard:
     def __init__(self, robot: Robot, options: Options, *, timeout: float, damping: float) -> None:
         """``timeout`` is how long states may go unanswered (s), ``damping`` is d (1/s)."""
         self.mode = GuardMode.WAITING
-        self.states = ArmStates(robot.joint_names, wrapping_joints(robot))
+        self.states = ArmStates(robot.joint_names, continuous_joints(robot))
         self.drive = Drive(robot, Bounds(robot, options), options)
         self._robot, self._timeout, self._damping = robot, timeout, damping
         self._unanswered_since: float | None = None

@@ -1,14 +1,10 @@
 """The control laws of one controller, and changing between them without a step in torque."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.control import ComputedTorque, ControlLaw, JointReference, make_law
-from robot_mechanics.errors import InputError
 
 FADE_TIME = 0.3  # s
 
@@ -29,15 +25,6 @@ class Laws:
         if name not in self._built:
             self._built[name] = make_law(name, self._model)
         return self._built[name]
-
-    def check(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
-        """Refuse gains, given by law, that are not valid."""
-        for name, values in gains.items():
-            law = self.get(name)
-            try:
-                law.check_gains(**values)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
 
     def activate(self, law: ControlLaw, torque_limit: Array) -> None:
         """Run ``law`` from its initial state."""

@@ -70,9 +70,3 @@ class Bounds:
     def room(self, q: Array, v: Array) -> Array:
         """Each joint's distance to the limit that it moves towards."""
         return np.where(v > 0.0, self.upper - q, q - self.lower)
-
-
-def wrapping_joints(robot: Robot) -> list[bool]:
-    """For each joint, whether it is continuous, so that a whole turn changes nothing."""
-    joints = (robot._description.joints[name] for name in robot.joint_names)
-    return [joint.kind == "revolute" and joint.upper - joint.lower == np.inf for joint in joints]

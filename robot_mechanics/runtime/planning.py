@@ -13,6 +13,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.errors import InputError
 from robot_mechanics.ik import Branches, Goal, IKSolver, IKStatus, Task
+from robot_mechanics.ik.goal import largest_errors
 from robot_mechanics.motion import Trajectory
 
 TIMINGS = {"time_optimal": motion.time_optimal, "smooth": motion.through_waypoints}
@@ -34,10 +35,7 @@ class Request:
     speed_scale: float = 1.0
 
     def errors(self, robot: Robot, q: Array) -> tuple[float, float]:
-        """The largest position error (m) and rotation error (rad) of any goal at ``q``."""
-        errors = [goal.errors(robot.fk(q, frame=goal.frame)) for goal in self.goals]
-        position, rotation = np.max(errors, axis=0)
-        return float(position), float(rotation)
+        return largest_errors(robot, self.goals, q)
 
 
 @dataclass(frozen=True)

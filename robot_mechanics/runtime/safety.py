@@ -11,7 +11,7 @@ from enum import Enum
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import kernel
+from robot_mechanics._kernels.compiling import kernel
 from robot_mechanics.runtime.options import Bounds, Options
 from robot_mechanics.runtime.references import SHORTEST_BRAKE
 from robot_mechanics.runtime.states import State

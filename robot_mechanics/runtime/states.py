@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, Mask
 
 VELOCITY_FILTER_TIME = 0.002  # s; short, since the lag costs the feedback its phase margin
 LONGEST_STEP = 0.25  # s; a longer step in the stamps is a jump of the clock, not elapsed time
@@ -52,7 +52,7 @@ class StateAssembler:
     missing or not finite are estimated by filtered differences.
     """
 
-    def __init__(self, joint_names: Sequence[str], wrapping: Sequence[bool]) -> None:
+    def __init__(self, joint_names: Sequence[str], wrapping: Mask) -> None:
         """``wrapping`` marks the joints whose driver may wrap the angle by whole turns."""
         self._names = tuple(joint_names)
         self._wrapping = np.flatnonzero(wrapping)
@@ -184,12 +184,17 @@ class StateAssembler:
         return last.v + weight * ((q - last.q) / dt - last.v)
 
 
-class ArmStates:
-    """The link-side states, and an elastic arm's motor-side ones, named ``<joint>_motor``."""
+def motor_names(joint_names: Sequence[str]) -> list[str]:
+    """What the motor-side encoders of an elastic arm are called in joint states."""
+    return [f"{name}_motor" for name in joint_names]
 
-    def __init__(self, joint_names: Sequence[str], wrapping: Sequence[bool]) -> None:
+
+class ArmStates:
+    """The link-side states, and an elastic arm's motor-side ones."""
+
+    def __init__(self, joint_names: Sequence[str], wrapping: Mask) -> None:
         self.links = StateAssembler(joint_names, wrapping)
-        self.motors = StateAssembler([f"{name}_motor" for name in joint_names], wrapping)
+        self.motors = StateAssembler(motor_names(joint_names), wrapping)
         self._joint_names = list(joint_names)
 
     def add(

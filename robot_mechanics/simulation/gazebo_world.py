@@ -13,6 +13,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics.model import Robot, editing
 from robot_mechanics.model.description import NO_LIMIT, Inertial
 from robot_mechanics.model.export import simulation_urdf
+from robot_mechanics.model.inertia import nearest_possible
 from robot_mechanics.model.xml_text import parse, spell, to_text
 
 MODEL = "robot"
@@ -46,12 +47,8 @@ def make_inertias_possible(robot: Robot) -> None:
     inertias = robot._tree.model.inertias
     for index in range(1, len(inertias)):
         body = inertias[index]
-        spread, axes = np.linalg.eigh(0.5 * body.inertia.trace() * np.eye(3) - body.inertia)
-        if body.mass < _LEAST_MASS or spread[0] < _LEAST_SPREAD:
-            spread = np.maximum(spread, _LEAST_SPREAD)
-            inertia = (axes * (spread.sum() - spread)) @ axes.T
-            symmetric = 0.5 * (inertia + inertia.T)
-            inertias[index] = pin.Inertia(max(body.mass, _LEAST_MASS), body.lever, symmetric)
+        inertia = nearest_possible(body.inertia, _LEAST_SPREAD)
+        inertias[index] = pin.Inertia(max(body.mass, _LEAST_MASS), body.lever, inertia)
 
 
 def write_world(

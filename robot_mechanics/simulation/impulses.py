@@ -13,7 +13,8 @@ import math
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.matrices import add_scaled, inner
 from robot_mechanics.control.kernels.joints import joint_friction
 
 _MOST_SWEEPS = 200
@@ -40,37 +41,23 @@ def _friction_change(row: Array, h: float, impulse: float, v: float, give: float
 
 
 @inline
-def _push(v: Array, response: Array, impulse: float) -> None:
-    for i in range(len(v)):
-        v[i] += response[i] * impulse
-
-
-@inline
-def _along(row: Array, v: Array) -> float:
-    total = 0.0
-    for i in range(len(v)):
-        total += row[i] * v[i]
-    return total
-
-
-@inline
 def _sweep_contact(J: Array, JW: Array, least: float, mu: float, impulse: Array, v: Array) -> float:
     """Update one contact, whose rows are the normal and two tangents. Returns the change in m/s."""
-    give = _along(J[0], JW[0])
+    give = inner(J[0], JW[0])
     if give < 1e-12:  # The robot cannot move this point along the normal.
         return 0.0
-    change = max((least - _along(J[0], v)) / give, -impulse[0])
+    change = max((least - inner(J[0], v)) / give, -impulse[0])
     impulse[0] += change
-    _push(v, JW[0], change)
+    add_scaled(v, change, JW[0])
     largest = abs(change) * give
     # One step length for both tangents keeps the friction opposite to the sliding.
-    give = _along(J[1], JW[1]) + _along(J[2], JW[2])
+    give = inner(J[1], JW[1]) + inner(J[2], JW[2])
     if give < 1e-12:
         return largest
-    x, y = impulse[1] - _along(J[1], v) / give, impulse[2] - _along(J[2], v) / give
+    x, y = impulse[1] - inner(J[1], v) / give, impulse[2] - inner(J[2], v) / give
     shrink = min(mu * impulse[0] / (math.hypot(x, y) + 1e-300), 1.0)
     for row, value in ((1, shrink * x), (2, shrink * y)):
-        _push(v, JW[row], value - impulse[row])
+        add_scaled(v, value - impulse[row], JW[row])
         largest = max(largest, abs(value - impulse[row]) * give)
         impulse[row] = value
     return largest
@@ -101,8 +88,8 @@ def constrained_velocity(
     for c in range(len(J)):
         for row in range(3):
             for i in range(dof):
-                JW[c, row, i] = _along(J[c, row], W[i])
-            _push(v, JW[c, row], contact[c, row])
+                JW[c, row, i] = inner(J[c, row], W[i])
+            add_scaled(v, contact[c, row], JW[c, row])
     for _ in range(_MOST_SWEEPS):
         largest = 0.0
         for c in range(len(J)):
@@ -118,7 +105,7 @@ def constrained_velocity(
             low, high = min(room[0, i] / h, 0.0), max(room[1, i] / h, 0.0)
             unstopped = v[i] + give * (change - stop[i])
             needed = (min(max(unstopped, low), high) - unstopped) / give
-            _push(v, W[i], change + needed - stop[i])
+            add_scaled(v, change + needed - stop[i], W[i])
             largest = max(largest, give * (abs(change) + abs(needed - stop[i])))
             stop[i] = needed
         if largest < _TOLERANCE:

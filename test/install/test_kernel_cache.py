@@ -7,7 +7,8 @@ from pathlib import Path
 
 import robot_mechanics
 
-PROBE = """from robot_mechanics._spatial import dot, kernel
+PROBE = """from robot_mechanics._kernels.compiling import kernel
+from robot_mechanics._kernels.vectors import dot
 @kernel
 def probe():
     return dot((1.0, 2.0, 3.0), (1.0, 1.0, 1.0))
@@ -25,6 +26,6 @@ def test_a_change_to_a_shared_part_reaches_cached_kernels(tmp_path):
         return subprocess.check_output([sys.executable, "probe.py"], cwd=tmp_path, text=True)
 
     assert [run(), run()] == ["6.0 0\n", "6.0 1\n"]
-    shared = package / "_spatial.py"
+    shared = package / "_kernels/vectors.py"
     shared.write_text(shared.read_text().replace("+ a[2] * b[2]", "- a[2] * b[2] "))
     assert run() == "0.0 0\n"

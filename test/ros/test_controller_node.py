@@ -17,9 +17,9 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectoryPoint
 
 from robot_mechanics import Robot
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.conversions import duration_message, seconds, time_message
+from robot_mechanics.ros.conversions import duration_message, seconds
 from support.driver import ACTION, PLAIN, Operator, trajectory_to
-from support.ros import CONFIG, Graph
+from support.ros import CONFIG, Graph, time_message
 
 pytestmark = pytest.mark.ros
 

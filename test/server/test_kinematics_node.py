@@ -13,10 +13,11 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, String
 from visualization_msgs.msg import MarkerArray
 
+from robot_mechanics import Robot
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.conversions import pose_matrix, time_message, xyz
+from robot_mechanics.ros.conversions import pose_matrix, xyz
 from support.robots import planar_arm
-from support.ros import Graph
+from support.ros import Graph, time_message
 
 pytestmark = pytest.mark.ros
 
@@ -96,6 +97,18 @@ def test_robot_options_apply_and_spoiled_states_are_left_out():
         assert xyz(pose.pose.position) == pytest.approx([1.5, 0.0, 0.0])
         assert not graph.set_parameters("kinematics", rate=10.0).successful
         assert node.stop(signal.SIGTERM) == 0
+
+
+def test_an_endless_rail_is_not_wrapped_like_an_angle():
+    rail = Robot.from_dh([{"type": "prismatic"}], convention="standard", angles="radians")
+    with Graph() as graph:
+        graph.start("kinematics", robot_description=rail.urdf)
+        states = graph.publisher(JointState, "joint_states")
+        poses = graph.listen(PoseStamped, "kinematics/pose")
+        near, far = (JointState(name=rail.joint_names, position=[z]) for z in (0.0, 5.0))
+        latest_after(graph, poses, lambda: states.publish(near))
+        graph.wait_for(lambda: states.publish(far) or poses[-1].pose.position.z != 0.0)
+        assert poses[-1].pose.position.z == pytest.approx(5.0)
 
 
 @pytest.mark.parametrize(

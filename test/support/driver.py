@@ -14,10 +14,10 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.controller_link import doubles
-from robot_mechanics.ros.conversions import duration_message, seconds, time_message
+from robot_mechanics.ros.conversions import doubles, duration_message, seconds
 from robot_mechanics.ros.simulator import Commands
 from robot_mechanics.simulation.sensors import Channel, Sensors
+from support.ros import time_message
 
 ACTION = "controller/follow_joint_trajectory"
 PLAIN = {"robot_adds_gravity": False, "robot_adds_friction": False}

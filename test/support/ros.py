@@ -19,6 +19,7 @@ from pathlib import Path
 
 import rclpy
 import yaml
+from builtin_interfaces.msg import Time
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
@@ -213,3 +214,8 @@ class Graph:
     def outcome(self, handle):
         """How a goal ended: ``status`` (a GoalStatus code) and ``result``."""
         return self.result(handle.get_result_async())
+
+
+def time_message(time):
+    sec, nanosec = divmod(round(time * 1e9), 10**9)
+    return Time(sec=sec, nanosec=nanosec)

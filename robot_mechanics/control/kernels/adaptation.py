@@ -11,41 +11,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import ZERO, Mat, Vec, add, cross, dot, inline, kernel, unrotate
-from robot_mechanics.control.kernels.matrices import (
-    add_scaled,
-    cholesky,
-    decompose,
-    inner,
-    solve_lower,
-)
-from robot_mechanics.control.kernels.screws import (
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.matrices import add_scaled, cholesky, decompose, inner, solve_lower
+from robot_mechanics._kernels.motion import (
     ROWS,
     SCREW,
     SCREW_RATE,
     TWIST,
-    Spatial,
-    at_point,
-    bracket,
     find_motion,
     frame_on,
-    plus,
     spatial,
 )
+from robot_mechanics._kernels.screws import Six, at_point, bracket, plus
+from robot_mechanics._kernels.vectors import ZERO, Mat, Vec, add, cross, dot, unrotate
+from robot_mechanics.model.inertia import TENSOR
 
-# Where each entry of the inertia tensor stands among the ten parameters.
-TENSOR = np.array([[4, 5, 7], [5, 6, 8], [7, 8, 9]])
 # Mass, first moment and inertia each share one adaptation gain.
 GROUP = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2, 2])
 
 
 @inline
-def _seen_from(R: Mat, origin: Vec, a: Spatial) -> Spatial:
+def _seen_from(R: Mat, origin: Vec, a: Six) -> Six:
     return unrotate(R, at_point(a, origin)), unrotate(R, a[1])
 
 
 @inline
-def _add_product(out: Array, joint: int, factor: float, a: Spatial, b: Spatial) -> None:
+def _add_product(out: Array, joint: int, factor: float, a: Six, b: Six) -> None:
     """Add the coefficients of the ten parameters in factor aᵀ I b, with the spatial inertia I."""
     moment, x, y = add(cross(a[0], b[1]), cross(b[0], a[1])), a[1], b[1]
     xy, xz, yz = x[0] * y[1] + x[1] * y[0], x[0] * y[2] + x[2] * y[0], x[1] * y[2] + x[2] * y[1]

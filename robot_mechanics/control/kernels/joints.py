@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, is_finite, kernel
+from robot_mechanics._kernels.compiling import inline, is_finite, kernel
 from robot_mechanics.model.actuators import Actuators
 
 # The share of a torque that may be lost on the way to the motors before it counts as saturation.
@@ -14,7 +14,7 @@ _SATURATION_TOLERANCE = 0.02
 
 def friction_table(actuators: Actuators) -> Array:
     """One row a joint, as ``joint_friction`` reads it, and last the friction's steepest slope."""
-    breakaway = np.maximum(actuators.stiction - actuators.coulomb, 0.0)
+    breakaway = actuators._excess_stiction
     columns = (
         actuators.viscous,
         actuators.offset,
@@ -23,7 +23,7 @@ def friction_table(actuators: Actuators) -> Array:
         actuators.stribeck_velocity,
         actuators.smoothing_velocity,
         actuators.velocity_shift,
-        np.tanh(actuators.velocity_shift / actuators.smoothing_velocity),
+        actuators._direction_bias,
         actuators.viscous + (actuators.coulomb + breakaway) / actuators.smoothing_velocity,
     )
     return np.column_stack(columns)

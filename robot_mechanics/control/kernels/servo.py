@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
-from robot_mechanics.control.kernels.matrices import add_scaled, inner
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.matrices import add_scaled, inner
 from robot_mechanics.control.kernels.tool import pose_error, singular_directions, tool_motion
 
 FREE, NEAR_SINGULARITY, NEAR_LIMIT = range(3)

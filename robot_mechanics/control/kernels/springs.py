@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
-from robot_mechanics.control.kernels.matrices import cholesky, solve_lower, solve_upper
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.matrices import cholesky, solve_lower, solve_upper
 
 # The rows of the table of settings, which has a column for each joint.
-STIFFNESS, DAMPING, BACKLASH, RAMP, INERTIA, ARMATURE, KP, KD, KV, LINK_WEIGHT = range(10)
+ROWS = range(10)
+STIFFNESS, DAMPING, BACKLASH, RAMP, INERTIA, ARMATURE, KP, KD, KV, LINK_WEIGHT = ROWS
 
 
 @inline

@@ -7,18 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import (
-    ZERO,
-    add,
-    compose,
-    cross,
-    dot,
-    is_finite,
-    kernel,
-    mat,
-    transpose,
-)
-from robot_mechanics.control.kernels.matrices import (
+from robot_mechanics._kernels.compiling import is_finite, kernel
+from robot_mechanics._kernels.matrices import (
     add_scaled,
     cholesky,
     decompose,
@@ -26,17 +16,19 @@ from robot_mechanics.control.kernels.matrices import (
     solve_lower,
     solve_upper,
 )
-from robot_mechanics.control.kernels.screws import (
-    ROWS,
-    SCREW,
-    SCREW_RATE,
-    at_point,
-    find_motion,
-    frame_on,
-    plus,
-    spatial,
+from robot_mechanics._kernels.motion import ROWS, SCREW, SCREW_RATE, find_motion, frame_on, spatial
+from robot_mechanics._kernels.screws import at_point, plus, put_six
+from robot_mechanics._kernels.vectors import (
+    ZERO,
+    add,
+    compose,
+    cross,
+    dot,
+    mat,
+    rotation_vector,
+    store_pose,
+    transpose,
 )
-from robot_mechanics.ik.kernels.algebra import rotation_vector
 
 # A direction in which the scaled Jacobian's gain is below this does not exist.
 _NO_GAIN = 1e-7
@@ -66,11 +58,9 @@ def tool_motion(
         i = bodies[i].parent
     velocity = at_point(twist, origin)
     linear = add(at_point(acceleration, origin), cross(twist[1], velocity))
-    for row in range(3):
-        pose[row, 0], pose[row, 1], pose[row, 2] = R[row]
-        pose[row, 3] = origin[row]
-        rates[0, row], rates[0, 3 + row] = velocity[row], twist[1][row]
-        rates[1, row], rates[1, 3 + row] = linear[row], acceleration[1][row]
+    store_pose(pose, R, origin)
+    put_six(rates[0], (velocity, twist[1]))
+    put_six(rates[1], (linear, acceleration[1]))
     return pose, J, rates
 
 

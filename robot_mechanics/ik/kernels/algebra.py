@@ -5,17 +5,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from robot_mechanics._spatial import IDENTITY, Mat, Vec, add, cross, dot, inline, scale
+from robot_mechanics._kernels.compiling import inline
+from robot_mechanics._kernels.vectors import Mat, Vec, add, cross, dot, scale, store
 
 Angle: TypeAlias = tuple[float, float]
 Factors: TypeAlias = tuple[Vec, Vec]
 
 TURN = 2 * math.pi
-
-
-@inline
-def store(array: Any, a: Vec) -> None:
-    array[0], array[1], array[2] = a
 
 
 @inline
@@ -28,11 +24,6 @@ def store_rows(array: Any, A: Mat) -> None:
 def copy(source: Any, destination: Any, count: int) -> None:
     for k in range(count):
         destination[k] = source[k]
-
-
-@inline
-def last_column(pose: Any) -> Vec:
-    return pose[0, 3], pose[1, 3], pose[2, 3]
 
 
 @inline
@@ -85,24 +76,6 @@ def turn(axis: Vec, angle: Angle, a: Vec) -> Vec:
 @inline
 def unturn(axis: Vec, angle: Angle, a: Vec) -> Vec:
     return turn(axis, (-angle[0], angle[1]), a)
-
-
-@inline
-def rotation_vector(R: Mat) -> tuple[Vec, float]:
-    """log R, and its norm."""
-    skew = scale(0.5, (R[2][1] - R[1][2], R[0][2] - R[2][0], R[1][0] - R[0][1]))
-    square, cosine = dot(skew, skew), 0.5 * (R[0][0] + R[1][1] + R[2][2] - 1)
-    sine = math.sqrt(square)
-    if square < 1e-4 and cosine > 0:
-        ratio = 1 + square * (1 / 6 + square * (3 / 40 + square * (15 / 336)))  # asin(x) / x
-        return scale(ratio, skew), ratio * sine
-    angle = math.atan2(sine, cosine)
-    if sine < 1e-7:
-        # Half a turn: every row of R + I is along the axis.
-        k = 0 if R[0][0] > -0.5 else 1 if R[1][1] > -0.5 else 2
-        skew = add(R[k], IDENTITY[k])
-        sine = math.sqrt(dot(skew, skew))
-    return scale(angle / sine, skew), angle
 
 
 @inline

@@ -8,32 +8,27 @@ has the direction hᵢ, the point oᵢ and the angle aᵢ.
 
 import math
 
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.vectors import (
     Mat,
     Vec,
     add,
     compose,
     dot,
-    inline,
+    last_column,
     mat,
     rotate,
     scale,
     sincos,
+    store,
     sub,
     transpose,
     unrotate,
     vec,
 )
-from robot_mechanics.ik.kernels.algebra import (
-    Angle,
-    last_column,
-    nearest_turn,
-    store,
-    turn,
-    unturn,
-)
+from robot_mechanics.ik.kernels.algebra import Angle, nearest_turn, turn, unturn
 from robot_mechanics.ik.kernels.subproblems import angle_between, solve_pair, wave, zeros
-from robot_mechanics.ik.kernels.workspace import SPHERICAL, Workspace, routine
+from robot_mechanics.ik.kernels.workspace import SPHERICAL, Workspace
 
 # A solution this far past a limit may be on it, but for rounding.
 _PAST_LIMIT = 1e-3

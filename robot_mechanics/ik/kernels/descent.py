@@ -2,11 +2,11 @@
 
 import math
 
-from robot_mechanics._spatial import inline
+from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics.ik.kernels.algebra import TURN, copy, nearest_turn
 from robot_mechanics.ik.kernels.residual import differentiate, measure
 from robot_mechanics.ik.kernels.step import advance, bounded_step, least_squares_step, longest
-from robot_mechanics.ik.kernels.workspace import Workspace, routine
+from robot_mechanics.ik.kernels.workspace import Workspace
 
 # Squared errors. Below EXACT, more steps gain nothing; below CLOSE, a slow descent is a
 # solution near a singularity rather than a local minimum.

@@ -3,8 +3,9 @@
 from typing import Any
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import cross, dot, inline, kernel, mat, sub
-from robot_mechanics.ik.kernels.algebra import copy, last_column
+from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.vectors import cross, dot, last_column, mat, sub
+from robot_mechanics.ik.kernels.algebra import copy
 from robot_mechanics.ik.kernels.closed_form import find_branches, take_nearest_branch
 from robot_mechanics.ik.kernels.descent import approach_posture, settle
 from robot_mechanics.ik.kernels.residual import differentiate, measure

@@ -2,7 +2,8 @@
 
 import math
 
-from robot_mechanics._spatial import (
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.vectors import (
     IDENTITY,
     ZERO,
     Mat,
@@ -11,11 +12,13 @@ from robot_mechanics._spatial import (
     compose,
     cross,
     dot,
-    inline,
+    last_column,
     mat,
     rotate,
+    rotation_vector,
     scale,
     sincos,
+    store,
     sub,
     transpose,
     turn_z,
@@ -23,16 +26,8 @@ from robot_mechanics._spatial import (
     vec,
     z_axis,
 )
-from robot_mechanics.ik.kernels.algebra import (
-    add_outer,
-    last_column,
-    rotation_vector,
-    scaled,
-    store,
-    store_rows,
-    turn,
-)
-from robot_mechanics.ik.kernels.workspace import POSITION, ROTATION, Workspace, routine
+from robot_mechanics.ik.kernels.algebra import add_outer, scaled, store_rows, turn
+from robot_mechanics.ik.kernels.workspace import POSITION, ROTATION, Workspace
 
 # A tolerance above this (m or rad) is room to move in, not merely a place to stop.
 ROOMY = 1e-3

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from robot_mechanics._spatial import Mat, Vec, inline, mat
-from robot_mechanics.ik.kernels.algebra import last_column, nearest_turn
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.vectors import Mat, Vec, last_column, mat
+from robot_mechanics.ik.kernels.algebra import nearest_turn
 from robot_mechanics.ik.kernels.residual import tip_pose
-from robot_mechanics.ik.kernels.workspace import POSE_FEATURES, TABLE_SIZE, Workspace, routine
+from robot_mechanics.ik.kernels.workspace import POSE_FEATURES, TABLE_SIZE, Workspace
 
 # In a table entry's score: the weights of turning the tool, and of leaving the seed.
 _ORIENTATION_WEIGHT = 0.5

@@ -2,7 +2,7 @@
 
 import math
 
-from robot_mechanics._spatial import inline
+from robot_mechanics._kernels.compiling import inline, merged, routine
 from robot_mechanics.ik.kernels.algebra import copy, nearest_turn
 from robot_mechanics.ik.kernels.closed_form import find_branches, take_nearest_branch
 from robot_mechanics.ik.kernels.descent import descend, settle
@@ -16,8 +16,6 @@ from robot_mechanics.ik.kernels.workspace import (
     POSITION_ERROR,
     ROTATION_ERROR,
     Workspace,
-    merged,
-    routine,
 )
 
 SOLVED, UNREACHABLE, JOINT_LIMITS, STEP_LIMIT, SINGULAR, UNFINISHED, INVALID = range(7)

@@ -4,9 +4,11 @@ step = b + D Jᵀ (J D Jᵀ + λ I)⁻¹ (e - J b), with the bias b, the mobilit
 A joint with no mobility is pinned: it moves by its bias alone.
 """
 
-from robot_mechanics._spatial import IDENTITY, ZERO, Vec, dot, inline, scale, sub, vec
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.screws import six
+from robot_mechanics._kernels.vectors import IDENTITY, ZERO, dot, scale, sub
 from robot_mechanics.ik.kernels.algebra import add_outer, backward, factorise, forward, scaled
-from robot_mechanics.ik.kernels.workspace import Workspace, routine
+from robot_mechanics.ik.kernels.workspace import Workspace
 
 
 @routine
@@ -49,18 +51,13 @@ def advance(w: Workspace, share: float) -> None:
 
 
 @inline
-def halves(array: Workspace) -> tuple[Vec, Vec]:
-    return vec(array), (array[3], array[4], array[5])
-
-
-@inline
 def _step_for_one_goal(w: Workspace, damping: float) -> None:
     """Cholesky in registers, on the 3x3 blocks [[P, Cᵀ], [C, Q]]."""
     P = Q = scaled(damping, IDENTITY)
     C = (ZERO, ZERO, ZERO)
-    top, bottom = halves(w.error)
+    top, bottom = six(w.error)
     for joint in range(w.dof):
-        linear, angular = halves(w.columns[joint])
+        linear, angular = six(w.columns[joint])
         weighted = scale(w.mobility[joint], angular)
         P = add_outer(P, scale(w.mobility[joint], linear), linear)
         C, Q = add_outer(C, weighted, linear), add_outer(Q, weighted, angular)
@@ -80,7 +77,7 @@ def _step_for_one_goal(w: Workspace, damping: float) -> None:
     top = backward(first, top)
 
     for joint in range(w.dof):
-        linear, angular = halves(w.columns[joint])
+        linear, angular = six(w.columns[joint])
         pull = dot(linear, top) + dot(angular, bottom)
         w.step[joint] = w.bias[joint] + w.mobility[joint] * pull
 

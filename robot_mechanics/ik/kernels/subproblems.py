@@ -6,9 +6,10 @@ the answer is the `fallback` and `w.singular` is set.
 
 import math
 
-from robot_mechanics._spatial import Vec, add, cross, dot, inline, scale, sub
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.vectors import Vec, add, cross, dot, scale, sub
 from robot_mechanics.ik.kernels.algebra import Angle
-from robot_mechanics.ik.kernels.workspace import Workspace, routine
+from robot_mechanics.ik.kernels.workspace import Workspace
 
 _NIL = 1e-7
 # Descriptions round their angles, so equations that nearly hold count. Iteration does the rest.

@@ -2,12 +2,13 @@
 
 import math
 
+from robot_mechanics._kernels.compiling import merged
 from robot_mechanics.ik.kernels.algebra import copy
 from robot_mechanics.ik.kernels.descent import LEAST_DAMPING, settle
 from robot_mechanics.ik.kernels.residual import differentiate, measure
 from robot_mechanics.ik.kernels.search import JOINT_LIMITS, SINGULAR, SOLVED, STEP_LIMIT
 from robot_mechanics.ik.kernels.step import advance, least_squares_step, longest
-from robot_mechanics.ik.kernels.workspace import Workspace, merged
+from robot_mechanics.ik.kernels.workspace import Workspace
 
 # Spare joints steer away from a limit that is nearer than this share of the joint's range, with
 # up to _PACE times the travel that the goal itself needed.

@@ -4,18 +4,11 @@ A single argument of fixed layout makes a call from Python cheap, and gives the 
 offsets. In the kernels it is called `w`.
 """
 
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 
-from robot_mechanics import _spatial
-
 Workspace: TypeAlias = Any
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 MAX_JOINTS = 128
 MAX_GOALS = 8
@@ -31,26 +24,6 @@ NUMERIC, SPHERICAL, PARALLEL = range(3)
 POSITION, ROTATION = range(2)
 
 
-def routine(function: _Function) -> _Function:
-    """A part of a kernel that is too large to inline. Not for Python."""
-    compile_part = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_spatial._OPTIONS)
-    return cast(_Function, compile_part(function))
-
-
-def merged(function: _Function) -> _Function:
-    """A part that is pasted into its one caller, so that all it calls is optimised once less."""
-    return cast(_Function, numba.njit(inline="always")(function))
-
-
-def _fingerprint() -> str:
-    """Numba's cache watches only a kernel's own file, and the types of its arguments.
-
-    As the name of a field, this makes it notice a change to any file that the kernels use.
-    """
-    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(_spatial.__file__)]
-    return f"source_{zlib.crc32(b''.join(file.read_bytes() for file in files))}"
-
-
 def _fields(kind: Any, shape: tuple[int, ...], names: str) -> list[tuple[Any, ...]]:
     return [(name, kind, shape) for name in names.split()]
 
@@ -58,7 +31,7 @@ def _fields(kind: Any, shape: tuple[int, ...], names: str) -> list[tuple[Any, ..
 # Arrays of flags are bytes, because Numba cannot nest arrays of booleans in a record.
 WORKSPACE = np.dtype(
     [
-        *_fields(np.int64, (), f"dof goals max_attempts {_fingerprint()}"),
+        *_fields(np.int64, (), "dof goals max_attempts"),
         # Position errors are divided by this length, so that they weigh like angles.
         *_fields(float, (), "length"),
         # Joints. `moves` marks those that move a tip, `periodic` those that may wrap by 2π.

@@ -1,58 +1,14 @@
-"""What the commands that read measurements share: units, progress, warnings and outputs."""
-
-from __future__ import annotations
+"""The files that a command writes together."""
 
 import argparse
 import os
-import sys
-import time
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from robot_mechanics import Robot
 from robot_mechanics._files import PathLike, write_whole
 from robot_mechanics.errors import InputError
-from robot_mechanics.estimation.progress import Progress
-
-_UNITS = {
-    "angle": ("rad", "deg"),
-    "prismatic": ("m", "cm", "mm"),
-    "length": ("m", "cm", "mm"),
-    "time": ("s", "ms", "us", "ns"),
-}
-_QUIET_SECONDS = 2.0
-
-
-def add_unit_options(parser: argparse.ArgumentParser, *kinds: str) -> None:
-    group = parser.add_argument_group("units of columns whose titles name none")
-    for kind in kinds:
-        known = _UNITS[kind]
-        group.add_argument(
-            f"--{kind}-unit", choices=known, default=known[0], help=f"default: {known[0]}"
-        )
-
-
-@contextmanager
-def progress_lines() -> Iterator[Progress]:
-    """Progress on standard error. Python's warnings are muted: commands print the result's."""
-    last = time.monotonic()
-
-    def show(stage: str, done: float) -> None:
-        nonlocal last
-        if time.monotonic() - last > _QUIET_SECONDS:
-            last = time.monotonic()
-            print(f"{stage}: {done:.0%}" if done > 0.0 else stage, file=sys.stderr, flush=True)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        yield show
-
-
-def print_warnings(doubts: Iterable[str]) -> None:
-    for doubt in doubts:
-        print(f"Warning: {doubt}", file=sys.stderr)
+from robot_mechanics.model.actuators import file_beside
 
 
 class Outputs:
@@ -72,8 +28,7 @@ class Outputs:
         description = robot._source.path
         inputs: list[PathLike | None] = [data, description, args.actuators]
         if description and not args.actuators:
-            stem = description.stem.removesuffix(".urdf")
-            inputs.append(description.with_name(f"{stem}.actuators.yaml"))
+            inputs.append(file_beside(description))
         sources = [Path(source).expanduser() for source in inputs if source]
         for path in self.paths.values():
             target = path.expanduser()

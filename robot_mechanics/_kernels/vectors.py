@@ -1,63 +1,23 @@
-"""The algebra that all compiled kernels share.
+"""Vectors and rotations in three dimensions.
 
 Vectors are tuples of three floats and rotations are tuples of three rows, because Numba keeps
 tuples in registers and would allocate arrays.
 """
 
-import hashlib
 import math
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
 import numba
 import numpy as np
 
+from robot_mechanics._kernels.compiling import inline
+
 Vec: TypeAlias = tuple[float, float, float]
 Mat: TypeAlias = tuple[Vec, Vec, Vec]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-# Everything in fastmath but the promise that no NaN or infinity occurs.
-_OPTIONS: dict[str, Any] = {
-    "fastmath": {"contract", "nsz", "arcp", "reassoc"},
-    "error_model": "numpy",
-}
 
 ZERO: Vec = (0.0, 0.0, 0.0)
 IDENTITY: Mat = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile on first use, cache on disk, and release the GIL while running."""
-    compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    # Numba watches only a kernel's own file, and would keep old code for what it calls in others.
-    compiled._cache._cache_file._source_stamp = _digest_of_kernels()
-    return cast(_Function, compiled)
-
-
-@cache
-def _digest_of_kernels() -> str:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name == "kernels" or b"\n@kernel" in source or b"\n@inline" in source:
-            digest.update(source)
-    return digest.hexdigest()
-
-
-def inline(function: _Function) -> _Function:
-    """A part of a kernel, inlined so that loops over it can be vectorised. Not for Python."""
-    compile_part = numba.njit(
-        forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-    )
-    return cast(_Function, compile_part(function))
-
-
-@inline
-def is_finite(x: float) -> bool:
-    """Numba's own tests x - x, which reassociation can fold to 0 when x is a sum."""
-    return abs(x) < math.inf
 
 
 @inline
@@ -68,6 +28,24 @@ def vec(a: Any) -> Vec:
 @inline
 def mat(a: Any) -> Mat:
     return (a[0, 0], a[0, 1], a[0, 2]), (a[1, 0], a[1, 1], a[1, 2]), (a[2, 0], a[2, 1], a[2, 2])
+
+
+@inline
+def store(array: Any, a: Vec) -> None:
+    array[0], array[1], array[2] = a
+
+
+@inline
+def last_column(pose: Any) -> Vec:
+    return pose[0, 3], pose[1, 3], pose[2, 3]
+
+
+@inline
+def store_pose(pose: Any, R: Mat, origin: Vec) -> None:
+    """Fill the first three rows of a pose."""
+    for row in range(3):
+        pose[row, 0], pose[row, 1], pose[row, 2] = R[row]
+        pose[row, 3] = origin[row]
 
 
 @inline
@@ -133,6 +111,24 @@ def spin(a: Vec, sine: float, cosine: float) -> Vec:
 def turn_z(R: Mat, sine: float, cosine: float) -> Mat:
     """R Rz(angle)"""
     return spin(R[0], -sine, cosine), spin(R[1], -sine, cosine), spin(R[2], -sine, cosine)
+
+
+@inline
+def rotation_vector(R: Mat) -> tuple[Vec, float]:
+    """log R, and its norm."""
+    skew = scale(0.5, (R[2][1] - R[1][2], R[0][2] - R[2][0], R[1][0] - R[0][1]))
+    square, cosine = dot(skew, skew), 0.5 * (R[0][0] + R[1][1] + R[2][2] - 1)
+    sine = math.sqrt(square)
+    if square < 1e-4 and cosine > 0:
+        ratio = 1 + square * (1 / 6 + square * (3 / 40 + square * (15 / 336)))  # asin(x) / x
+        return scale(ratio, skew), ratio * sine
+    angle = math.atan2(sine, cosine)
+    if sine < 1e-7:
+        # Half a turn: every row of R + I is along the axis.
+        k = 0 if R[0][0] > -0.5 else 1 if R[1][1] > -0.5 else 2
+        skew = add(R[k], IDENTITY[k])
+        sine = math.sqrt(dot(skew, skew))
+    return scale(angle / sine, skew), angle
 
 
 _PI_HIGH, _PI_LOW = 3.1415926218032837, 3.178650954705639e-08

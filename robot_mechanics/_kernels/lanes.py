@@ -7,7 +7,8 @@ array, which lets the compiler turn a loop over the lanes into vector instructio
 from typing import Any
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import Vec, inline
+from robot_mechanics._kernels.compiling import inline
+from robot_mechanics._kernels.vectors import Vec
 
 LANES = 32
 

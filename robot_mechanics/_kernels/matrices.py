@@ -1,11 +1,11 @@
-"""Decompositions of matrices so small that calling LAPACK would cost more than they do."""
+"""Linear algebra on arrays so small that calling LAPACK would cost more than the work."""
 
 import math
 
 import numpy as np
 
 from robot_mechanics._checks import Array
-from robot_mechanics._spatial import inline, kernel
+from robot_mechanics._kernels.compiling import inline, kernel
 
 _MOST_SWEEPS = 30
 

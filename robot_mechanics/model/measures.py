@@ -1,0 +1,50 @@
+"""What kind each of a robot's joints is, how far it ranges, and how large the robot is."""
+
+import numpy as np
+
+from robot_mechanics._checks import Array, Mask
+from robot_mechanics.model.robot import Robot
+
+
+def sliding_joints(robot: Robot) -> Mask:
+    """True for each prismatic joint."""
+    return np.array([joint.kind == "prismatic" for joint in robot._selection.joints])
+
+
+def continuous_joints(robot: Robot) -> Mask:
+    """True for each joint that turns without any limit."""
+    return np.array([joint.continuous for joint in robot._selection.joints])
+
+
+def chain_length(robot: Robot, link: str) -> float:
+    """From the first joint through the others to the link's origin (m), with all at zero."""
+    tree = robot._tree
+    body, placement, _ = tree.frame(link)
+    steps = [*tree.bodies["translation"][tree.chain(body)[1:]], placement[:3, 3]]
+    return float(np.linalg.norm(steps, axis=1).sum())
+
+
+def tool_reach(robot: Robot) -> float:
+    """The tip's `chain_length`, or else 1 m. It makes linear and angular motion comparable."""
+    return chain_length(robot, robot.tip if robot.tips else robot._tree.joints[-1].child) or 1.0
+
+
+def arm_size(robot: Robot) -> float:
+    """The longest chain and the travel of the sliding joints (m), as a scale for other lengths."""
+    moving = [link for link, frame in robot._tree.frames.items() if frame.body >= 0]
+    travel = (robot.limits.upper - robot.limits.lower)[sliding_joints(robot)]
+    longest = max(chain_length(robot, link) for link in moving)
+    return max(longest + float(travel[np.isfinite(travel)].sum()), 0.1)
+
+
+def working_range(robot: Robot, centre: Array | None = None) -> tuple[Array, Array]:
+    """The joint limits, cut to one turn, or to the arm's length, around ``centre`` or home."""
+    half = np.where(sliding_joints(robot), arm_size(robot), np.pi)
+    home = robot.home if centre is None else centre
+    return np.maximum(robot.limits.lower, home - half), np.minimum(robot.limits.upper, home + half)
+
+
+def sampling_range(lower: Array, upper: Array) -> tuple[Array, Array]:
+    """The limits, or a range of 2π where one or both are missing."""
+    low = np.where(np.isfinite(lower), lower, np.minimum(upper - 2 * np.pi, -np.pi))
+    return low, np.where(np.isfinite(upper), upper, low + 2 * np.pi)
