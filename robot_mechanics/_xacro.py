@@ -86,7 +86,7 @@ def _main() -> None:
             return str(found)
         raise LookupError(
             f"cannot find the package {package}; source its workspace, "
-            "or give its folder in package_paths"
+            "or give its folder in package_paths (--package-path)"
         )
 
     # xacro's own look-up works only inside a sourced ROS installation.

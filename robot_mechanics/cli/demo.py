@@ -17,8 +17,8 @@ import pinocchio as pin
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array, vector
 from robot_mechanics.cli.demo_plot import Sample, save_plot
-from robot_mechanics.cli.options import add_json_option, format_table, load_robot, print_json
-from robot_mechanics.cli.simulated import add_simulation_options, planned_nodes
+from robot_mechanics.cli.options import add_json_option, format_table, print_json
+from robot_mechanics.cli.simulated import add_simulation_options, planned_nodes, simulated_robot
 from robot_mechanics.errors import InputError, RobotMechanicsError
 from robot_mechanics.standalone.interfaces import require_ros
 from robot_mechanics.standalone.network import own_domain, stay_on_loopback
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_ros()
-    robot = load_robot(args)
+    robot = simulated_robot(args)
     plans = planned_nodes(args)
     plot = args.plot or Path(f"demo_{re.sub(r'[^A-Za-z0-9_-]', '_', robot.name)}.png")
     if plot.suffix.lower() != ".png" or plot.is_dir() or not os.access(plot.parent, os.W_OK):
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
 
     stay_on_loopback()
     namespace = f"demo_{os.getpid()}"
-    say(f"Starting {', '.join(plan.name for plan in plans)} (the first start also compiles) ...")
+    say(f"Starting {', '.join(plan.name for plan in plans)} (the first time takes minutes) ...")
     with own_domain(), running(plans, namespace, _show_trouble), ArmClient(namespace) as arm:
         outcomes, samples = _visit(arm, targets)
     save_plot(plot, robot, targets, samples, POSITION_TOLERANCE)
@@ -108,7 +108,8 @@ def goal_poses(robot: Robot, start: Array, count: int) -> list[Array]:
 
 
 def _show_trouble(line: str) -> None:
-    if line.startswith(("[WARN]", "[ERROR]", "[FATAL]")):
+    # A controller that is ready before the simulator warns that it waits.
+    if line.startswith(("[WARN]", "[ERROR]", "[FATAL]")) and "]: waiting: " not in line:
         print(line, end="", file=sys.stderr)
 
 

@@ -38,7 +38,7 @@ def save_plot(
         axes[0].semilogy(time, 1e3 * np.maximum(distance, 1e-8), color="black")
         axes[0].axhline(1e3 * tolerance, color="tab:green", linestyle="--", label="tolerance")
         axes[0].set_ylabel("tool to goal (mm)")
-        axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        axes[0].legend(loc="lower left")
         curves = {
             "position (rad)": position,
             "tracking error (mrad)": 1e3 * error,
@@ -47,10 +47,7 @@ def save_plot(
         for axis, (label, values) in zip(axes[1:], curves.items()):
             lines = axis.plot(time, values, linewidth=1)
             axis.set_ylabel(label)
-        legend = figure.legend(lines, robot.joint_names, loc="center right", frameon=False)
-        legend.set_in_layout(False)
-        axes[0].get_legend().set_in_layout(False)
-        figure.set_layout_engine("constrained", rect=(0, 0, 0.8, 1))
+        figure.legend(lines, robot.joint_names, loc="outside right center", frameon=False)
         for axis in axes:
             axis.grid(alpha=0.3)
         axes[-1].set_xlabel("simulated time (s)")

@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
         for name, rule in facts["mimic"].items()
     ]
     locked = [f"{name} at {position:g}" for name, position in facts["locked"].items()]
-    for title, lines in (("Mimic", mimic), ("Locked", locked), ("Warnings", facts["warnings"])):
+    ends = [] if facts["tips"] else facts["ends"]
+    sections = {"Ends": ends, "Mimic": mimic, "Locked": locked, "Warnings": facts["warnings"]}
+    for title, lines in sections.items():
         if lines:
             print(f"\n{title}:", *lines, sep="\n  ")
     return 0
@@ -56,6 +58,7 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "dof": robot.dof,
         "base": robot.base,
         "tips": robot.tips,
+        "ends": tree.ends,
         "joint_names": robot.joint_names,
         "joints": joints,
         "mimic": {joint.name: vars(joint.mimic) for joint in tree.joints if joint.mimic},

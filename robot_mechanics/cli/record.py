@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
         if args.play:
             time.sleep(0.5)  # Other publishers may have the other joints.
             names, trajectory = read_trajectory(args.play, list(recorder.positions))
+            recorder.require_at_start(names, trajectory)
         print("Recording. Ctrl-C ends it and keeps the log.", file=sys.stderr, flush=True)
         with _signals_noted() as signals, progress_lines() as progress:
             began = time.monotonic()

@@ -7,7 +7,8 @@ import dataclasses
 from importlib import util
 from pathlib import Path
 
-from robot_mechanics.cli.options import add_robot_options, robot_parameters
+from robot_mechanics import Robot
+from robot_mechanics.cli.options import add_robot_options, load_robot, robot_parameters
 from robot_mechanics.errors import MissingDependencyError
 from robot_mechanics.ros.bringup import ENGINES, NodePlan, parameter_file, simulated_arm
 
@@ -38,6 +39,13 @@ def add_simulation_options(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="step by the wall clock, as hardware does, instead of waiting for the controller",
     )
+
+
+def simulated_robot(args: argparse.Namespace) -> Robot:
+    """One that cannot be simulated is refused before any node starts."""
+    robot = load_robot(args)
+    robot._tree.require_inertias()
+    return robot
 
 
 def parameter_files(args: argparse.Namespace) -> list[Path]:

@@ -9,11 +9,12 @@ import sys
 import time
 from importlib import util
 
-from robot_mechanics.cli.options import load_robot, robot_parameters
+from robot_mechanics.cli.options import robot_parameters
 from robot_mechanics.cli.simulated import (
     add_simulation_options,
     parameter_files,
     planned_nodes,
+    simulated_robot,
 )
 from robot_mechanics.errors import InputError, MissingDependencyError
 from robot_mechanics.ros.bringup import NodePlan
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     require_ros()
-    robot = load_robot(args)
+    robot = simulated_robot(args)
     plans = [*planned_nodes(args), *_viewer(args)]
     if not args.network:
         stay_on_loopback()

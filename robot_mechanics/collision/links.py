@@ -52,7 +52,8 @@ def _geometry(robot: Robot, shape: Shape) -> Any:
     if path is None:
         raise InputError(
             f"cannot find {shape.filename}; source its workspace, give its folder in "
-            "package_paths, or leave the link unchecked with skip_missing_meshes"
+            "package_paths (--package-path), or leave the link unchecked with "
+            "skip_missing_meshes (--skip-missing-meshes)"
         )
     return Mesh.from_file(path, shape.size)._geometry()
 

@@ -43,7 +43,10 @@ def calibration_report(fit: Calibration, rows: Indices, postures: Array | None) 
         axes.plot(rows, 1e3 * fit.distances, "o", color=AFTER, label="after")
         if outliers:
             axes.plot(rows[outliers], 1e3 * fit.distances[outliers], "kx", ms=10, label="outlier")
-            axes.set_yscale("symlog", linthresh=max(3e3 * fit.error_before, 1e-6))
+        # Gross outliers would flatten all the rest.
+        usual = 10.0 ** np.ceil(np.log10(max(1e3 * fit.error_before, 1e-6)))
+        if 1e3 * fit.distances.max() > 10.0 * usual:
+            axes.set_yscale("symlog", linthresh=usual)
         axes.set(xlabel="row", ylabel="held-out error (mm)", ylim=(0, None))
         axes.legend()
     report.section("Outliers", "These rows were left out." if outliers else "None.")
@@ -69,7 +72,7 @@ def calibration_report(fit: Calibration, rows: Indices, postures: Array | None) 
     report.table(
         ["parameter", "change", "standard deviation", "identifiable"],
         (
-            [each.name, f"{1e3 * each.value:.3f}", f"{1e3 * each.deviation:.3f}", "yes" * shown]
+            [each.name, _thousandths(each.value), _thousandths(each.deviation), "yes" * shown]
             for each, shown in zip(fit.corrections, _shown(fit))
         ),
     )
@@ -84,3 +87,7 @@ def calibration_report(fit: Calibration, rows: Indices, postures: Array | None) 
 
 def _shown(fit: Calibration) -> list[bool]:
     return [each.identifiable for each in fit.corrections]
+
+
+def _thousandths(value: float) -> str:
+    return f"{round(1e3 * value, 3) + 0.0:.3f}"

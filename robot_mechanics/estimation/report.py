@@ -18,7 +18,7 @@ body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: right }
 th:first-child, td:first-child { text-align: left }
-img { max-width: 100% }
+img { max-width: 100%; margin-top: 1rem }
 .warning { background: #fff3e0; border-left: 4px solid #d55e00; padding: .5rem .8rem }
 """
 

@@ -37,6 +37,14 @@ KERNEL_STATUS = {
 }
 
 
+def spell_errors(position: float, rotation: float) -> str:
+    """In mm and mrad, or from 1000 of those on in m and rad."""
+    return " and ".join(
+        f"{1e3 * error:.3g} m{unit}" if error < 0.9995 else f"{error:.3g} {unit}"
+        for error, unit in ((position, "m"), (rotation, "rad"))
+    )
+
+
 class IKResult:
     """One solve. After a miss, `q` is the closest configuration that was found."""
 
@@ -77,7 +85,7 @@ class IKResult:
 
     @property
     def message(self) -> str:
-        errors = f"{1e3 * self.position_error:.3g} mm and {1e3 * self.rotation_error:.3g} mrad"
+        errors = spell_errors(self.position_error, self.rotation_error)
         if self.success:
             return f"solved within {errors}"
         if self.status is IKStatus.COLLISION:

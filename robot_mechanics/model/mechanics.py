@@ -26,8 +26,8 @@ class Mechanics:
         """The link that `frame=None` means: the first of `tips`."""
         if not self.tips:
             raise InputError(
-                "this robot has several ends, so choose a tip when loading it, or name a frame; "
-                f"the links are: {listed(self._tree.frames)}"
+                f"this robot has several ends: {listed(self._tree.ends)}. Choose a tip when "
+                f"loading it (--tip), or name a frame. The links are: {listed(self._tree.frames)}"
             )
         return self.tips[0]
 

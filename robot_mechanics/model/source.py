@@ -59,7 +59,8 @@ def locate(source: PathLike, package_paths: PathLike | Sequence[PathLike]) -> So
     path = Source(None, folders).find_file(str(source))
     if path is None:
         raise InputError(
-            f"cannot find {source}; source its workspace, or give its folder in package_paths"
+            f"cannot find {source}; source its workspace, "
+            "or give its folder in package_paths (--package-path)"
         )
     return Source(path, folders)
 

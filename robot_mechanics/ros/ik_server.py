@@ -177,7 +177,7 @@ class IKServerNode(RobotNode):
         if links:
             self.get_logger().warning(
                 f"collisions of {listed(links)} are not checked: their meshes were not found. "
-                "Source their package, or set package_paths"
+                "Source their package, or set package_paths (--package-path)"
             )
         return links
 

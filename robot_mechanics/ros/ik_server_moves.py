@@ -15,6 +15,7 @@ from robot_mechanics_interfaces.action import MoveToPose
 
 from robot_mechanics._checks import Array
 from robot_mechanics.errors import RobotMechanicsError
+from robot_mechanics.ik.results import spell_errors
 from robot_mechanics.motion import Trajectory
 from robot_mechanics.ros.conversions import stamped_pose, trajectory_message
 from robot_mechanics.ros.ik_server_goals import GoalReader
@@ -217,7 +218,7 @@ class MoveServer:
         while True:
             await self._pause(move, "settling")
             position, rotation = request.errors(self._robot, self._q())
-            errors = f"{1e3 * position:.3g} mm and {1e3 * rotation:.3g} mrad"
+            errors = spell_errors(position, rotation)
             if position <= position_bound and rotation <= rotation_bound:
                 move.result.message = f"arrived within {errors}{self._reader.caveat}"
                 return

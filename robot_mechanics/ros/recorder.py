@@ -43,6 +43,16 @@ class Recorder:
     def wait_for_states(self) -> None:
         self._arm._wait(lambda: self.count, self._topic.lstrip("/"))
 
+    def require_at_start(self, names: Sequence[str], trajectory: Trajectory) -> None:
+        here = np.array([self.positions[name] for name in names])
+        far = ~(np.abs(here - trajectory.sample(0.0)[0]) <= _NEAR)
+        if far.any():
+            # The way there is not known to be clear.
+            raise InputError(
+                f"the arm is not at the trajectory's start with {listed(np.array(names)[far])}. "
+                "Move it there, or run excite with --start " + " ".join(f"{x:.4f}" for x in here)
+            )
+
     def play(
         self,
         action: str,
@@ -51,14 +61,7 @@ class Recorder:
         keep_going: Callable[[], bool],
     ) -> str | None:
         """Have a controller follow the trajectory. Returns why it did not, or None."""
-        arm, here = self._arm, np.array([self.positions[name] for name in names])
-        far = ~(np.abs(here - trajectory.sample(0.0)[0]) <= _NEAR)
-        if far.any():
-            # The way there is not known to be clear.
-            raise InputError(
-                f"the arm is not at the trajectory's start with {listed(np.array(names)[far])}. "
-                "Move it there, or run excite with --start " + " ".join(f"{x:.4f}" for x in here)
-            )
+        arm = self._arm
         message = trajectory_message(names, trajectory)
         for point in message.points:
             point.time_from_start = duration_message(seconds(point.time_from_start) + _LEAD)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -46,6 +47,7 @@ def test_branches_and_their_table(ik, capsys):
 
 def test_misses_say_why(ik, tmp_path):
     assert ik("2 0 0.4", 1)["status"] == "unreachable"
+    assert re.search(r"is 2\.\d+ m and 0 mrad away", ik("3 0 0.4", 1)["message"])
     assert ik("0.4 0.3 0.4 --max-step 0.01", 1)["status"] == "step_limit"
     assert 0.1 < ik("2 0 0.4 --line", 1)["reachable_fraction"] < 0.5
     file = tmp_path / "cell.yaml"

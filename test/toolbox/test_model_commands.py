@@ -21,6 +21,7 @@ def test_info(arm, capsys):
     assert facts["mass"] == 8
     assert main(["info", *arm]) == 0
     text = capsys.readouterr().out
+    assert "Ends:\n  left\n  right\n" in text
     assert "follower = -1 * grip" in text
     assert "link upper is impossible" in text
 
