@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from robot_mechanics.errors import RobotMechanicsError
+from robot_mechanics.standalone.steps import digest
 
 # Like domains 0 to 101 these use no ephemeral ports, but hardly anyone chooses them.
 _DOMAINS = range(215, 232)
@@ -44,7 +45,7 @@ def own_domain() -> Iterator[int]:
     users = os.environ.get("ROS_DOMAIN_ID")
     with socket.socket(socket.AF_UNIX) as claim:
         for domain in _DOMAINS:
-            if str(domain) != users and _bind(claim, domain):
+            if str(domain) != users and claims(claim, f"domain.{domain}"):
                 break
         else:
             raise RobotMechanicsError(f"{len(_DOMAINS)} demos are running already; end one first")
@@ -57,10 +58,11 @@ def own_domain() -> Iterator[int]:
                 os.environ["ROS_DOMAIN_ID"] = users
 
 
-def _bind(claim: socket.socket, domain: int) -> bool:
-    """An abstract socket name is a lock that all users share and that dies with its process."""
+def claims(holder: socket.socket, name: str) -> bool:
+    """Whether ``holder`` got this name, which it keeps until it closes or its process dies."""
     try:
-        claim.bind(f"\0robot_mechanics.domain.{domain}")
+        # Abstract socket names are short, and shared by all who share the loopback interface.
+        holder.bind(f"\0robot_mechanics.{digest(name)}")
     except OSError:
         return False
     return True

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from robot_mechanics import Robot
+from robot_mechanics import InputError, Robot
 from robot_mechanics.standalone.network import own_domain
 
 pytest.importorskip("rclpy")
@@ -133,6 +134,27 @@ def test_up_serves_other_processes_refuses_a_twin_and_ends_on_ctrl_c(session):
         up.send_signal(signal.SIGINT)
         assert "Traceback" not in up.communicate()[1]
         assert up.returncode == 0
+
+
+def test_of_two_ups_that_start_together_one_is_refused(session):
+    with own_domain():
+        both = [session.start("up") for _ in range(2)]
+        refused, running = sorted(both, key=lambda up: "is up" in up.stdout.readline())
+        running.send_signal(signal.SIGINT)
+        assert "already publishes /joint_states" in refused.stderr.readline()
+        assert (refused.wait(), running.wait()) == (2, 0)
+
+
+def test_up_leaves_the_joint_states_of_a_driver_alone():
+    from sensor_msgs.msg import JointState
+
+    from robot_mechanics.cli.up import _require_vacancy
+    from support.ros import Graph
+
+    with Graph() as graph, socket.socket(socket.AF_UNIX) as holder:
+        topic = graph.node.create_publisher(JointState, "/driven/joint_states", 1).topic_name
+        with pytest.raises(InputError, match=f"already publishes {topic}"):
+            _require_vacancy("driven", holder)
 
 
 def test_up_ends_the_other_nodes_when_one_dies(session):
