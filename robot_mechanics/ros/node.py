@@ -144,9 +144,9 @@ def run_node(
         if starting:
             raise KeyboardInterrupt
 
-    def take_signals() -> None:
+    def take_signals(handler: Any = on_signal) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, on_signal)
+            signal.signal(number, handler)
 
     try:
         take_signals()
@@ -167,4 +167,6 @@ def run_node(
             node.release()
             node.destroy_node()
         rclpy.try_shutdown()
+        # ros2 launch repeats the terminal's Ctrl-C, and an exiting Python has no handlers.
+        take_signals(signal.SIG_IGN)
     return 0

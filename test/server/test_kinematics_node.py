@@ -7,6 +7,8 @@ import pytest
 
 pytest.importorskip("rclpy")
 
+import time
+
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from robot_mechanics_interfaces.msg import Jacobian
 from sensor_msgs.msg import JointState
@@ -132,3 +134,12 @@ def test_ctrl_c_while_waiting_for_the_description_is_clean():
         node = graph.start("kinematics", wait=False)
         graph.wait_for(lambda: "waiting for" in node.output)
         assert node.stop() == 0
+
+
+def test_repeated_ctrl_c_is_clean_up_to_the_very_end():
+    with Graph() as graph:
+        node = graph.start("kinematics", robot="panda").popen
+        while node.poll() is None:
+            node.send_signal(signal.SIGINT)
+            time.sleep(0.005)
+        assert node.returncode == 0
