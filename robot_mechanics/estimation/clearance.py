@@ -29,7 +29,7 @@ class Clearance:
     ) -> None:
         length, frames = arm_size(robot), robot._tree.frames
         parents = robot._tree.bodies["parent"]
-        moving = [name for name, frame in frames.items() if frame.body >= 0]
+        moving = robot._tree.moving_links
         first = [name for name in moving if parents[frames[name].body] < 0]
         sliding = any(robot._tree.bodies["prismatic"][parents < 0])
         upright = (

@@ -31,9 +31,8 @@ def tool_reach(robot: Robot) -> float:
 
 def arm_size(robot: Robot) -> float:
     """The longest chain and the travel of the sliding joints (m), as a scale for other lengths."""
-    moving = [link for link, frame in robot._tree.frames.items() if frame.body >= 0]
     travel = (robot.limits.upper - robot.limits.lower)[sliding_joints(robot)]
-    longest = max(chain_length(robot, link) for link in moving)
+    longest = max(chain_length(robot, link) for link in robot._tree.moving_links)
     return max(longest + float(travel[np.isfinite(travel)].sum()), 0.1)
 
 

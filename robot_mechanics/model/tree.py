@@ -81,8 +81,8 @@ class Tree:
         self.scratch = _Scratch(self.model)
         self.massless_links = self._massless_links()
         parents = {joint.parent for joint in description.joints.values()}
-        moving = [name for name, frame in self.frames.items() if frame.body >= 0]
-        self.ends = [name for name in moving if name not in parents]
+        self.moving_links = [name for name, frame in self.frames.items() if frame.body >= 0]
+        self.ends = [name for name in self.moving_links if name not in parents]
 
     def frame(self, name: str) -> Frame:
         try:

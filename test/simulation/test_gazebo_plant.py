@@ -78,7 +78,7 @@ def test_real_descriptions_load_without_their_meshes_and_are_tracked(data_dir):
                 GazeboPlant(robot)
         else:
             errors[row["file"]] = small_move(robot, GazeboPlant).rms_error()
-    assert len(errors) >= 10 and max(errors.values()) < 5e-3, errors
+    assert len(errors) >= 10 and all(error < 5e-3 for error in errors.values()), errors
 
 
 def test_an_arm_too_weak_for_its_weight_sinks_alike_in_both_plants(data_dir):
