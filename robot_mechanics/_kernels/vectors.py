@@ -36,6 +36,12 @@ def store(array: Any, a: Vec) -> None:
 
 
 @inline
+def store_rows(array: Any, A: Mat) -> None:
+    for row in range(3):
+        store(array[row], A[row])
+
+
+@inline
 def last_column(pose: Any) -> Vec:
     return pose[0, 3], pose[1, 3], pose[2, 3]
 

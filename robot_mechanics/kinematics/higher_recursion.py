@@ -30,6 +30,7 @@ from robot_mechanics._kernels.vectors import (
     rotate,
     scale,
     store,
+    store_rows,
     vec,
 )
 from robot_mechanics.errors import InputError
@@ -106,8 +107,7 @@ def outward(bodies: Records, motion: Array, poses: Records, terms: Records, coun
 def _place(body: Any, q: float, parent: Any, own: Any) -> Six:
     """Store the body's pose, and return its joint's screw."""
     R, origin, screw = place_body(body, q, mat(parent.rotation), vec(parent.translation))
-    for row in range(3):
-        store(own.rotation[row], R[row])
+    store_rows(own.rotation, R)
     store(own.translation, origin)
     return screw
 

@@ -6,18 +6,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robot_mechanics._kernels.compiling import inline
-from robot_mechanics._kernels.vectors import Mat, Vec, add, cross, dot, scale, store
+from robot_mechanics._kernels.vectors import Mat, Vec, add, cross, dot, scale
 
 Angle: TypeAlias = tuple[float, float]
 Factors: TypeAlias = tuple[Vec, Vec]
 
 TURN = 2 * math.pi
-
-
-@inline
-def store_rows(array: Any, A: Mat) -> None:
-    for row in range(3):
-        store(array[row], A[row])
+# Numba would branch on the index into a tuple this long.
+_ARCTANGENT = np.array([(-1) ** k / (2 * k + 1) for k in range(18, -1, -1)])
 
 
 @inline
@@ -76,6 +72,22 @@ def turn(axis: Vec, angle: Angle, a: Vec) -> Vec:
 @inline
 def unturn(axis: Vec, angle: Angle, a: Vec) -> Vec:
     return turn(axis, (-angle[0], angle[1]), a)
+
+
+@inline
+def radians(angle: Angle) -> float:
+    """atan2 to 1e-15, without a library call, so that a loop over it is vectorised."""
+    sine, cosine = angle
+    small, large = min(abs(sine), abs(cosine)), max(abs(sine), abs(cosine))
+    # Measured from the nearest axis or diagonal, the tangent is at most tan(π/8).
+    diagonal = 1.0 if small > (math.sqrt(2) - 1) * large else 0.0
+    tangent = (small - diagonal * large) / (large + diagonal * small)
+    series = 0.0
+    for k in range(len(_ARCTANGENT)):
+        series = series * (tangent * tangent) + _ARCTANGENT[k]
+    size = diagonal * math.pi / 4 + tangent * series
+    size = math.pi / 2 - size if abs(sine) > abs(cosine) else size
+    return math.copysign(math.pi - size if cosine < 0 else size, sine)
 
 
 @inline

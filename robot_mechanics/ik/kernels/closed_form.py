@@ -26,9 +26,9 @@ from robot_mechanics._kernels.vectors import (
     unrotate,
     vec,
 )
-from robot_mechanics.ik.kernels.algebra import Angle, nearest_turn, turn, unturn
+from robot_mechanics.ik.kernels.algebra import Angle, nearest_turn, radians, turn, unturn
 from robot_mechanics.ik.kernels.subproblems import angle_between, solve_pair, wave, zeros
-from robot_mechanics.ik.kernels.workspace import SPHERICAL, Workspace
+from robot_mechanics.ik.kernels.workspace import MAX_BRANCHES, SPHERICAL, Workspace
 
 # A solution this far past a limit may be on it, but for rounding.
 _PAST_LIMIT = 1e-3
@@ -56,8 +56,8 @@ def find_branches(w: Workspace) -> None:
     else:
         _three_parallel(w, R, p)
 
-    for k in range(6 * w.branches):
-        w.branch_angle[k] = math.atan2(w.branch_sine[k], w.branch_cosine[k])
+    for k in range(6 * MAX_BRANCHES):  # unused ones too, as a fixed count fills the vector lanes
+        w.branch_angle[k] = radians((w.branch_sine[k], w.branch_cosine[k]))
     for branch in range(w.branches):
         distance = 0.0
         for link in range(6):

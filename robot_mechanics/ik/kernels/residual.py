@@ -19,6 +19,7 @@ from robot_mechanics._kernels.vectors import (
     scale,
     sincos,
     store,
+    store_rows,
     sub,
     transpose,
     turn_z,
@@ -26,7 +27,7 @@ from robot_mechanics._kernels.vectors import (
     vec,
     z_axis,
 )
-from robot_mechanics.ik.kernels.algebra import add_outer, scaled, store_rows, turn
+from robot_mechanics.ik.kernels.algebra import add_outer, scaled, turn
 from robot_mechanics.ik.kernels.workspace import POSITION, ROTATION, Workspace
 
 # A tolerance above this (m or rad) is room to move in, not merely a place to stop.
