@@ -44,6 +44,7 @@ class Guard:
         self.drive = Drive(robot, Bounds(robot, options), options)
         self._robot, self._timeout, self._damping = robot, timeout, damping
         self._unanswered_since: float | None = None
+        self._gap_excused = False
         self._damped_for = 0.0
         self._hold = robot.home
         self.drive.apply(self._torque(robot.home, np.zeros(robot.dof)), robot.home, 0.0)  # compiles
@@ -61,10 +62,7 @@ class Guard:
         if state is None or state.repeated or self.mode is GuardMode.WAITING:
             return None
         if self.mode is GuardMode.WATCHING:
-            # Counted from a state, so that an arm that falls silent does not blame the controller.
-            if self._unanswered_since is None or state.gap > self._timeout:
-                self._unanswered_since = now
-            if not self._waited_enough(now - self._unanswered_since, state):
+            if not self._waited_enough(self._unanswered_for(state, now), state):
                 return None
             self.mode, self._damped_for = GuardMode.DAMPING, 0.0
         # Feedback across a spring can be unstable, so an elastic arm is held by its motor side.
@@ -73,6 +71,15 @@ class Guard:
             self._hold_once_at_rest(felt)
         self.drive.apply(self._torque(felt.q, felt.v), state.q, min(state.dt, state.period))
         return self.drive.command
+
+    def _unanswered_for(self, state: State, now: float) -> float:
+        """Counted from a state, so that an arm that falls silent does not blame the controller."""
+        if self._unanswered_since is None:
+            self._unanswered_since, self._gap_excused = now, False
+        elif state.gap > self._timeout and not self._gap_excused:
+            # Only once, or states that come slower than the timeout would excuse it for ever.
+            self._unanswered_since, self._gap_excused = now, True
+        return now - self._unanswered_since
 
     def _waited_enough(self, waited: float, state: State) -> bool:
         if waited <= URGENT_SHARE * self._timeout:

@@ -7,7 +7,8 @@ from robot_mechanics import Robot
 from robot_mechanics.errors import InputError
 from robot_mechanics.runtime.goals import Code, GoalRefusedError, Point
 from robot_mechanics.runtime.guard import Guard
-from support.rig import Rig, points
+from robot_mechanics.runtime.options import Options
+from support.rig import PLAIN, Rig, points
 
 PANDA = Robot.bundled("panda")
 HOME, LIMITS = PANDA.home, PANDA.limits
@@ -345,6 +346,20 @@ def test_the_guard_does_not_blame_the_controller_for_a_silent_arm():
     rig.tamper = healthy
     rig.run(0.01)
     assert rig.guard.mode == "watching"
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_the_guard_judges_states_that_come_slower_than_its_timeout(answered):
+    guard = Guard(PANDA, Options(**PLAIN), timeout=0.02, damping=30.0)
+    weight = PANDA.gravity_torque(HOME)
+    guard.heard(weight)
+    commands = []
+    for now in 1.0 + np.arange(4) / 30.0:
+        guard.states.add(PANDA.joint_names, HOME, np.zeros(7), now)
+        commands.append(guard.update(now))
+        if answered:
+            guard.heard(weight)
+    assert [each is not None for each in commands] == [False, False, not answered, not answered]
 
 
 @pytest.mark.parametrize("command", [[math.nan] * 7, [0.0] * 6])
