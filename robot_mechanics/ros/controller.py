@@ -25,6 +25,7 @@ from robot_mechanics.ros.controller_reports import Diagnostics, Reporter
 from robot_mechanics.ros.controller_streams import StreamInputs
 from robot_mechanics.ros.node import RobotNode, run_node, spin_beside
 from robot_mechanics.ros.polling import PolledTopic
+from robot_mechanics.ros.transport import SHARED_MEMORY_WARNING, uses_shared_memory
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.follower import Mode
 
@@ -54,6 +55,7 @@ class ControllerNode(RobotNode):
         self._reporter = Reporter(self, self._controller)
         self._diagnostics = Diagnostics(self)
         self._rivals: list[str] = []
+        self._transport_warnings = [SHARED_MEMORY_WARNING] if uses_shared_memory() else []
         self._leaving = False
         self._simulated_time = bool(self.get_parameter("use_sim_time").value)
         self._news = self.create_guard_condition(self._report_news)
@@ -152,6 +154,7 @@ class ControllerNode(RobotNode):
         controller = self._controller
         return [
             *self._rivals,
+            *self._transport_warnings,
             *controller.drive.warnings,
             *controller.streams.warnings,
             *self._inputs.warnings,

@@ -22,6 +22,7 @@ from robot_mechanics.errors import RobotMechanicsError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.parameters import Parameter, Settings
 from robot_mechanics.ros.robot_options import robot_options
+from robot_mechanics.ros.transport import avoid_shared_memory
 
 ROBOT_PARAMETERS = (
     Parameter("robot", "", "Bundled robot's name, or a URDF, xacro or DH file."),
@@ -150,6 +151,7 @@ def run_node(
 
     try:
         take_signals()
+        avoid_shared_memory()
         arguments = None if args is None else list(args)
         rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
         node = create()
