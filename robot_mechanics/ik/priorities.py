@@ -53,14 +53,15 @@ class _Level:
                 break
             held = [self._evaluate(each, q)[1] for each in self._earlier]
             step = self._step(q, r, J, held, radius)
-            size = np.abs(step).max()
+            size = float(np.linalg.norm(step))
             if size < _SHORTEST_STEP:
                 break
             trial = self._corrected(q + step)
             if trial is not None:
                 r_trial, J_trial = self._evaluate(self._task, trial)
                 if r_trial @ r_trial < r @ r and allowed(trial):
-                    q, r, J, radius = trial, r_trial, J_trial, min(1.5 * size, _LONGEST_STEP)
+                    # Damping may halve a step, and a success must not shrink the radius for that.
+                    q, r, J, radius = trial, r_trial, J_trial, min(2.0 * size, _LONGEST_STEP)
                     continue
             radius = size / 3
         return q

@@ -85,6 +85,16 @@ def test_a_task_reaches_its_optimum_at_no_cost_to_the_pose(task, cost):
     assert max(gaps) < 1e-4
 
 
+def test_a_task_goes_all_the_way_when_many_joints_must_move_alike():
+    class Towards(Task):
+        def residual(self, robot, q):
+            return q - (PANDA.home + 1.2), np.eye(7)
+
+    shoulder = Goal.position([0, 0, 0.333], frame="panda_link1")  # true of every q
+    q = SOLVER.solve(shoulder, PANDA.home, tasks=[Towards()]).q
+    assert q == pytest.approx(PANDA.home + 1.2, abs=1e-4)
+
+
 def test_earlier_tasks_win_and_later_ones_take_what_is_left():
     goal, swing, side = Goal(HOME), Posture({"panda_joint1": -0.5}), ElbowSide(0.1)
     q = SOLVER.solve(goal, PANDA.home, tasks=[swing, side]).q
