@@ -1,6 +1,7 @@
 """FollowJointTrajectory and the joint_trajectory topic, in front of the controller."""
 
 import threading
+import time
 from dataclasses import dataclass
 
 from builtin_interfaces.msg import Time
@@ -19,6 +20,7 @@ from robot_mechanics.runtime.goals import Code, GoalRefusedError, JointTolerance
 
 # Every status message lists every goal that is kept, so rclpy's 15 minutes would slow the loop.
 RESULT_LIFETIME = 10  # s
+FIRST_STATE_WAIT = 4.0  # s; Fast DDS repeats a missed announcement after 3
 
 
 @dataclass
@@ -37,6 +39,7 @@ class TrajectoryServer:
     def __init__(self, node: Node, controller: Controller, lock: threading.Lock) -> None:
         self._node, self._controller, self._lock = node, controller, lock
         self._running: dict[Goal | None, _Running] = {}
+        self._patient_until: float | None = None
         self._feedback = FollowJointTrajectory.Feedback(joint_names=list(controller.joint_names))
         self._server = ActionServer(
             node,
@@ -97,7 +100,14 @@ class TrajectoryServer:
             self._controller.follow(goal, delay)
         return goal
 
+    def _await_first_state(self) -> None:
+        """A client may find the controller before the arm does. Early goals share one wait."""
+        self._patient_until = self._patient_until or time.monotonic() + FIRST_STATE_WAIT
+        while self._controller.state is None and time.monotonic() < self._patient_until:
+            time.sleep(0.005)
+
     def _accept(self, handle: ServerGoalHandle) -> None:
+        self._await_first_state()
         outcome = Future(executor=self._node.executor)
         try:
             self._running[self._start(handle.request)] = _Running(handle, outcome)

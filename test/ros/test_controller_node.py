@@ -18,7 +18,8 @@ from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectoryPoint
 from robot_mechanics import Robot
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.conversions import duration_message, seconds
-from support.driver import ACTION, PLAIN, Operator, trajectory_to
+from robot_mechanics.simulation import BuiltinPlant
+from support.driver import ACTION, PLAIN, Driver, Operator, trajectory_to
 from support.ros import CONFIG, Graph, time_message
 
 pytestmark = pytest.mark.ros
@@ -175,3 +176,24 @@ def test_a_second_publisher_of_commands_is_reported(arm):
     assert "2 publishers: controller, tester" in warning
     arm.graph.node.destroy_publisher(rival)
     arm.until(lambda state: not state.warnings, "the warning to go")
+
+
+def test_a_goal_that_comes_just_before_the_first_state_is_followed():
+    goal = FollowJointTrajectory.Goal(trajectory=trajectory_to(NAMES, (0.5, HOME + 0.1)))
+    with Graph() as graph:
+        graph.start("controller", robot="panda", state_timeout=0.0, **PLAIN)
+        driver = Driver(graph, BuiltinPlant(PANDA))
+        graph.publisher(JointState, "joint_states")  # waits for discovery
+        handle = graph.send_goal(FollowJointTrajectory, ACTION, goal)
+        graph.spin(0.2)
+        with driver:
+            assert graph.outcome(handle).result.error_code == 0
+        np.testing.assert_allclose(driver.plant.q, HOME + 0.1, atol=0.02)
+
+
+def test_a_goal_is_refused_if_no_state_ever_comes():
+    goal = FollowJointTrajectory.Goal(trajectory=trajectory_to(NAMES, (1.0, HOME)))
+    with Graph() as graph:
+        graph.start("controller", robot="panda", **PLAIN)
+        result = graph.outcome(graph.send_goal(FollowJointTrajectory, ACTION, goal)).result
+        assert result.error_code and "no state yet of panda_joint1" in result.error_string
