@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
+from robot_mechanics._latch import Latch
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.controller_action import TrajectoryServer
@@ -51,7 +52,8 @@ class ControllerNode(RobotNode):
         self._link = ArmLink(self, self._controller.states, self.robot.dof)
         self._goals = TrajectoryServer(self, self._controller, self._lock)
         self._inputs = StreamInputs(self, self._controller, self._lock)
-        self._takeovers = PolledTopic(self, Float64MultiArray, TAKEOVER_TOPIC, qos.RELIABLE)
+        # Best effort: what a frozen controller missed must not be sent again after a reset.
+        self._takeovers = PolledTopic(self, Float64MultiArray, TAKEOVER_TOPIC, qos.SENSOR)
         self._reporter = Reporter(self, self._controller)
         self._diagnostics = Diagnostics(self)
         self._rivals: list[str] = []
@@ -63,7 +65,7 @@ class ControllerNode(RobotNode):
         self.create_service(Trigger, "~/reset", self._reset)
         self.create_wall_timer(1.0, self._check_health)
 
-    def control(self, stop: threading.Event) -> None:
+    def control(self, stop: Latch) -> None:
         """Answer states until ``stop`` is set, then leave the arm with a torque that holds it."""
         controller, link = self._controller, self._link
         report_period = 1.0 / self.settings["report_rate"]

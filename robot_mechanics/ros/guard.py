@@ -1,7 +1,6 @@
 """The ``guard`` node: a second process that stops the arm if the controller falls silent."""
 
 import sys
-import threading
 import time
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from robot_mechanics_interfaces.msg import ControllerState
 from std_msgs.msg import Float64MultiArray
 
+from robot_mechanics._latch import Latch
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.controller_link import COMMAND_TOPIC, TAKEOVER_TOPIC, ArmLink
 from robot_mechanics.ros.controller_parameters import DRIVE_PARAMETERS, read_options
@@ -45,7 +45,7 @@ class GuardNode(RobotNode):
         self._news = self.create_guard_condition(self._report)
         self.create_wall_timer(0.5, self._report)
 
-    def control(self, stop: threading.Event) -> None:
+    def control(self, stop: Latch) -> None:
         guard, link = self._guard, self._link
         while not stop.is_set():
             before = guard.mode

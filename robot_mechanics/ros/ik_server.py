@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import threading
 import time
 from typing import Any
 
@@ -14,6 +13,7 @@ from robot_mechanics_interfaces.action import SolveIK
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import listed, per_joint
+from robot_mechanics._latch import Latch
 from robot_mechanics.collision import CollisionScene
 from robot_mechanics.errors import InputError, RobotMechanicsError
 from robot_mechanics.ik.by_name import TASKS
@@ -89,7 +89,7 @@ class IKServerNode(RobotNode):
         )
         self.create_wall_timer(_POLL_PERIOD, self._tick)
 
-    def spin(self, stop: threading.Event) -> None:
+    def spin(self, stop: Latch) -> None:
         """Serve until ``stop`` is set; then stop the arm if it moves, and tell the client."""
         executor = SingleThreadedExecutor(context=self.context)
         executor.add_node(self)

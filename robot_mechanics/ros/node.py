@@ -18,6 +18,7 @@ from rclpy.timer import Timer
 from std_msgs.msg import String
 
 from robot_mechanics import Robot
+from robot_mechanics._latch import Latch
 from robot_mechanics.errors import RobotMechanicsError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.parameters import Parameter, Settings
@@ -91,7 +92,7 @@ class RobotNode(Node):
         return str(received[0].data)
 
 
-def spin_until(node: Node, stop: threading.Event) -> None:
+def spin_until(node: Node, stop: Latch) -> None:
     """Serve the node's callbacks, one at a time, until ``stop`` is set."""
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)
@@ -100,11 +101,9 @@ def spin_until(node: Node, stop: threading.Event) -> None:
     executor.remove_node(node)
 
 
-def spin_beside(
-    node: Node, stop: threading.Event, control: Callable[[threading.Event], None]
-) -> None:
+def spin_beside(node: Node, stop: Latch, control: Callable[[Latch], None]) -> None:
     """Run ``control(stop)`` here and the node's callbacks in a thread, until either ends."""
-    finished = threading.Event()
+    finished = Latch()
 
     def serve() -> None:
         try:
@@ -129,14 +128,14 @@ def run_node(
     create: Callable[[], NodeType],
     args: Sequence[str] | None = None,
     *,
-    spin: Callable[[NodeType, threading.Event], None] = spin_until,
+    spin: Callable[[NodeType, Latch], None] = spin_until,
 ) -> int:
     """Run ``create()`` until SIGINT or SIGTERM, and return the exit status.
 
-    A signal only sets the event given to ``spin``, so no callback is cut short, and ROS is still
+    A signal only sets the latch given to ``spin``, so no callback is cut short, and ROS is still
     up in the node's ``release``. A RobotMechanicsError is printed without a traceback.
     """
-    stop = threading.Event()
+    stop = Latch()
     node: NodeType | None = None
 
     def on_signal(*_: object) -> None:

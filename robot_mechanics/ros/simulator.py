@@ -18,6 +18,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from robot_mechanics._checks import Array
+from robot_mechanics._latch import Latch
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.controller_link import COMMAND_TOPIC
@@ -115,7 +116,7 @@ class Simulator(RobotNode):
             # A zero stamp means "no stamp", so even the most delayed state must be later.
             self._start = round(LONGEST_DELAY + 1.0) * _NANOSECONDS
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: Latch) -> None:
         factor, lockstep = self.settings["real_time_factor"], self.settings["lockstep"]
         period = self._plant.dt / factor if factor else 0.0
         if not self._steps_per_tick:
@@ -146,7 +147,7 @@ class Simulator(RobotNode):
     def release(self) -> None:
         self._plant.close()
 
-    def _await_answer(self, state: Measurement, step: int, stop: threading.Event) -> Array | None:
+    def _await_answer(self, state: Measurement, step: int, stop: Latch) -> Array | None:
         stamp = self._start + state.step * self._step_length
         resend = time.monotonic() + _RESEND_PERIOD
         while not stop.is_set():
@@ -183,7 +184,7 @@ class Simulator(RobotNode):
             self._contact.publish(message)
 
 
-def _spin(node: Simulator, stop: threading.Event) -> None:
+def _spin(node: Simulator, stop: Latch) -> None:
     spin_beside(node, stop, node.run)
 
 

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from robot_mechanics._latch import Latch
 from robot_mechanics.errors import RobotMechanicsError
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def running(
     """
     children: list[_Child] = []
     failed: list[_Child] = []
-    stopping = threading.Event()
+    stopping = Latch()
 
     def interrupt(*_: object) -> None:
         if not stopping.is_set():  # A second Ctrl-C must not cut the clean-up short.

@@ -264,6 +264,8 @@ def test_the_guard_takes_over_from_a_dead_or_frozen_controller(number):
             assert np.abs(driver.history()[0] - held).max() < 0.02
             arm.reset()
             assert arm.move(HOME, 1.0).error_code == 0
+            graph.spin(3.5)  # a reliable topic would by now have sent missed takeovers again
+            assert arm.state.mode == "holding"
 
 
 def test_without_the_guard_a_dead_controller_lets_the_arm_run_away():

@@ -136,6 +136,15 @@ def test_ctrl_c_while_waiting_for_the_description_is_clean():
         assert node.stop() == 0
 
 
+def test_signals_that_interrupt_their_own_handler_do_not_hang_a_node():
+    with Graph() as graph:
+        node = graph.start("kinematics", robot="panda").popen
+        end = time.monotonic() + 0.5
+        while time.monotonic() < end:
+            node.send_signal(signal.SIGTERM)
+        assert node.wait(60) == 0
+
+
 def test_repeated_ctrl_c_is_clean_up_to_the_very_end():
     with Graph() as graph:
         node = graph.start("kinematics", robot="panda").popen
