@@ -49,7 +49,10 @@ def once(stamp: Path, key: str, what: str, step: Callable[[], None]) -> None:
     """Run ``step`` unless ``stamp`` says that it has finished for this ``key``."""
 
     def done() -> bool:
-        return stamp.exists() and stamp.read_text() == key
+        try:
+            return stamp.read_text() == key
+        except FileNotFoundError:  # also if another process has just begun the step
+            return False
 
     if done():
         return

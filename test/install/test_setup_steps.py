@@ -30,6 +30,18 @@ def test_a_step_runs_once_for_each_key_however_many_ask(tmp_path):
     assert runs == ["old", "new"]
 
 
+def test_a_stamp_may_vanish_while_another_asker_reads_it(tmp_path):
+    runs, keys = [], [str(number) for number in range(500)]
+
+    def ask(key):
+        once(tmp_path / "stamp", key, "a test", lambda: runs.append(key))
+
+    with ThreadPoolExecutor(6) as pool:
+        for key in keys:
+            list(pool.map(ask, [key] * 6))
+    assert runs == keys
+
+
 def test_a_failed_step_shows_its_output_and_voids_the_earlier_one(tmp_path):
     runs = []
     once(tmp_path / "stamp", "old", "a test", lambda: runs.append("first"))
