@@ -1,13 +1,14 @@
 """The decorators that compile a kernel and its parts with Numba."""
 
-import hashlib
+import inspect
 import math
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from robot_mechanics._kernels.sources import digest_of_sources
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -20,20 +21,19 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    # Numba watches only a kernel's own file, and would keep old code for what it calls in others.
-    compiled._cache._cache_file._source_stamp = _digest_of_kernels()
+    return _cached(function, nogil=True)
+
+
+def real_time_kernel(function: _Function) -> _Function:
+    """A kernel that cannot allocate. It keeps the GIL, which it might not get back in time."""
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: _Function, **options: Any) -> _Function:
+    compiled = numba.njit(cache=True, **options, **_OPTIONS)(function)
+    # Numba watches only a kernel's own file, and would keep old code for what it takes from others.
+    compiled._cache._cache_file._source_stamp = digest_of_sources(Path(inspect.getfile(function)))
     return cast(_Function, compiled)
-
-
-@cache
-def _digest_of_kernels() -> str:
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if path.parent.name.endswith("kernels") or b"_kernels.compiling import" in source:
-            digest.update(source)
-    return digest.hexdigest()
 
 
 def inline(function: _Function) -> _Function:

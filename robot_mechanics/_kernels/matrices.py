@@ -11,6 +11,11 @@ _MOST_SWEEPS = 30
 
 
 @inline
+def clip(x: float, low: float, high: float) -> float:
+    return min(max(x, low), high)
+
+
+@inline
 def inner(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -28,13 +33,19 @@ def add_scaled(target: Array, factor: float, source: Array) -> None:
 def cholesky(A: Array) -> Array:
     """The lower triangular L with L Lᵀ = A. It is not finite unless A is positive definite."""
     L = np.zeros(A.shape)
+    factorise(A, L)
+    return L
+
+
+@inline
+def factorise(A: Array, L: Array) -> None:
+    """Write :func:`cholesky` into the lower triangle of L, which may be A itself."""
     for i in range(len(A)):
         for j in range(i + 1):
             rest = A[i, j]
             for k in range(j):
                 rest -= L[i, k] * L[j, k]
             L[i, j] = math.sqrt(rest) if i == j else rest / L[j, j]
-    return L
 
 
 @inline

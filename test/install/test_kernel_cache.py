@@ -9,23 +9,32 @@ import robot_mechanics
 
 PROBE = """from robot_mechanics._kernels.compiling import kernel
 from robot_mechanics._kernels.vectors import dot
+from robot_mechanics.relay import FACTOR
 @kernel
 def probe():
-    return dot((1.0, 2.0, 3.0), (1.0, 1.0, 1.0))
+    return FACTOR * dot((1.0, 2.0, 3.0), (1.0, 1.0, 1.0))
 print(probe(), len(probe.stats.cache_hits))
 """
 
 
-def test_a_change_to_a_shared_part_reaches_cached_kernels(tmp_path):
+def test_a_change_to_any_file_that_a_kernel_reads_from_reaches_it(tmp_path):
     package = tmp_path / "robot_mechanics"
     skipped = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(robot_mechanics.__file__).parent, package, ignore=skipped)
     (tmp_path / "probe.py").write_text(PROBE)
+    # Two files that have nothing to do with Numba.
+    relay = "from robot_mechanics import (\n    Robot,\n    plain,\n)\nFACTOR = plain.FACTOR\n"
+    (package / "relay.py").write_text(relay)
+    (package / "plain.py").write_text("FACTOR = 1.0\n")
 
     def run():
         return subprocess.check_output([sys.executable, "probe.py"], cwd=tmp_path, text=True)
 
     assert [run(), run()] == ["6.0 0\n", "6.0 1\n"]
+    (package / "cli/main.py").write_text("")
+    assert run() == "6.0 1\n"
+    (package / "plain.py").write_text("FACTOR = 10.0\n")
+    assert run() == "60.0 0\n"
     shared = package / "_kernels/vectors.py"
     shared.write_text(shared.read_text().replace("+ a[2] * b[2]", "- a[2] * b[2] "))
     assert run() == "0.0 0\n"
