@@ -16,6 +16,8 @@
     limit_margin: 0.02
     recovery_range: 0.1
     state_timeout: 0.5
+    release_speed: 0.5
+    driver_period: 0.0
 
     path_tolerance: [0.0]
     goal_tolerance: [0.0]

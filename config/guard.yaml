@@ -7,3 +7,4 @@
     torque_limit: [0.0]
     torque_rate_limit: [0.0]
     limit_margin: 0.02
+    driver_period: 0.0

@@ -9,6 +9,8 @@
     max_tracking_error: [0.15]
     overspeed_factor: 1.1
     state_timeout: 0.03
+    driver_period: 0.001
+    goal_tolerance: [0.03]
     goal_time_tolerance: 2.0
 
 /**/guard:
@@ -16,6 +18,7 @@
     robot_adds_gravity: true
     robot_adds_friction: true
     torque_rate_limit: [900.0]
+    driver_period: 0.001
     timeout: 0.02
 
 /**/ik_server:

@@ -4,6 +4,8 @@
     robot_adds_gravity: false
     robot_adds_friction: false
     state_timeout: 0.1
+    goal_tolerance: [0.03]
+    goal_time_tolerance: 2.0
 
 /**/guard:
   ros__parameters:

@@ -8,12 +8,15 @@
     max_tracking_error: [0.15]
     overspeed_factor: 1.1
     state_timeout: 0.04
+    driver_period: 0.002
+    goal_tolerance: [0.03]
     goal_time_tolerance: 2.0
 
 /**/guard:
   ros__parameters:
     robot_adds_gravity: true
     robot_adds_friction: true
+    driver_period: 0.002
     timeout: 0.03
 
 /**/ik_server:

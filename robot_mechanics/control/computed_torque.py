@@ -9,6 +9,7 @@ import numpy as np
 
 from robot_mechanics._checks import Array
 from robot_mechanics.control.gains import Gain
+from robot_mechanics.control.kernels.feedback import computed_torque
 from robot_mechanics.control.law import BANDWIDTH, COMMON_GAINS, LONGEST_STEP, ControlLaw
 from robot_mechanics.control.references import JointReference
 
@@ -46,7 +47,7 @@ class ComputedTorque(ControlLaw):
 
     def __init__(self, robot: Robot, **gains: Any) -> None:
         super().__init__(robot, **gains)
-        self._integral = np.zeros(robot.dof)
+        self._integral, self._rest = np.zeros((2, robot.dof))
         self._gains_changed()
         self._warm_up()
 
@@ -55,19 +56,15 @@ class ComputedTorque(ControlLaw):
         self._integral = np.zeros(self.robot.dof)
 
     def _gains_changed(self) -> None:
-        ki = self._gains["ki"]
-        self._integrates = bool(ki.any())
-        self._integral_limit = np.where(ki > 0.0, self._gains["integral_limit"], 0.0)
-        self._integral = np.clip(self._integral, -self._integral_limit, self._integral_limit)
+        gains = self._gains
+        self._integrates = bool(gains["ki"].any())
+        limit = np.where(gains["ki"] > 0.0, gains["integral_limit"], 0.0)
+        self._table = np.array([gains["kp"], gains["kd"], gains["ki"], limit])
 
     def _torque(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
-        gains, error = self._gains, reference.q - q
-        a = reference.a + gains["kd"] * (reference.v - v) + gains["kp"] * error
-        tau = self._with_friction(self.robot.inverse_dynamics(q, v, a), reference.v)
-        if not self._integrates:
-            return tau
-        if not self._saturated():
-            rate = self.robot.mass_matrix(q).dot(gains["ki"] * error)
-            integral, limit = self._integral + rate * min(dt, LONGEST_STEP), self._integral_limit
-            self._integral = np.minimum(np.maximum(integral, -limit), limit)
-        return tau + self._integral
+        robot, tau = self.robot, np.empty(len(q))
+        model = np.ascontiguousarray(robot.mass_matrix(q)), robot.inverse_dynamics(q, v, self._rest)
+        wanted = np.array([reference.q, reference.v, reference.a])
+        dt = min(dt, LONGEST_STEP) if self._integrates and not self._saturated() else 0.0
+        computed_torque(*model, self._table, wanted, q, v, dt, self._integral, tau)
+        return self._with_friction(tau, reference.v)

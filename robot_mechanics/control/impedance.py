@@ -15,10 +15,15 @@ if TYPE_CHECKING:
     from robot_mechanics.model.robot import Robot
 
 
+def _mobility(robot: Robot) -> Array:
+    """The tool's acceleration per wrench, at home."""
+    J = robot.jacobian(robot.home)
+    return J @ robot._solve_mass(robot.home, J.T)
+
+
 def _default_stiffness(robot: Robot) -> Array:
     """What makes the tool's lightest direction swing at the bandwidth, or turn at twice that."""
-    J = robot.jacobian(robot.home)
-    mobility = J @ robot._solve_mass(robot.home, J.T)
+    mobility = _mobility(robot)
     lightest = [np.linalg.eigvalsh(block)[-1] for block in (mobility[:3, :3], mobility[3:, 3:])]
     # A tool that cannot shift, or cannot turn, needs no spring for that.
     inertia = np.array([1.0 / x if x > 1e-9 else 0.0 for x in lightest])
@@ -42,3 +47,8 @@ class CartesianImpedance(TaskSpaceLaw):
         Gain("damping_ratio", 1.0, "Of every mode; 1 is critical", size=1, maximum=10.0),
         *TASK_SPACE_GAINS,
     )
+
+    def _damping_rate(self) -> float:
+        spring = np.sqrt(self._gains["stiffness"])
+        fastest = np.linalg.eigvalsh(spring[:, None] * _mobility(self.robot) * spring)[-1]
+        return float(2.0 * max(self._gains["damping_ratio"], 1.0) * np.sqrt(max(fastest, 0.0)))

@@ -128,6 +128,10 @@ class ControlLaw(Tunable, ABC):
         """Add the friction to cancel. At the reference's velocity it excites no oscillation."""
         return add_friction(tau, self._friction_table, self._gains["friction_compensation"], v)
 
+    def _damping_rate(self) -> float:
+        """The largest acceleration per velocity error (1/s), which decides what delay it bears."""
+        return float(np.max(self._gains.get("kd", 2.0 * BANDWIDTH) + self._gains.get("slope", 0.0)))
+
     def _saturated(self) -> bool:
         """Whether the last torque fell short of what was wanted."""
         return falls_short(self._applied, self._wanted)

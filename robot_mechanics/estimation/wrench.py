@@ -56,7 +56,12 @@ class WrenchObserver:
         joints cannot feel, at a singularity or with fewer than six of them, comes out as zero.
         """
         q, v = self._balance.last or (self._robot.home, 0.0)
-        # The torque lags, so it belongs to the posture of a moment ago.
-        J = self._robot.jacobian(q - v / self._bandwidth, frame)
-        U, gains, Vt = np.linalg.svd(J, full_matrices=False)
-        return U @ (gains**3 / (gains**4 + _BLIND_BELOW**4) * (Vt @ self._torque))
+        return explaining_wrench(self._robot, q, v / self._bandwidth, self._torque, frame)
+
+
+def explaining_wrench(
+    robot: Robot, q: Array, moved: Array | float, torque: Array, frame: str | None = None
+) -> Array:
+    """The wrench behind an observed torque. That lags, and the arm has ``moved`` to ``q`` since."""
+    U, gains, Vt = np.linalg.svd(robot.jacobian(q - moved, frame), full_matrices=False)
+    return U @ (gains**3 / (gains**4 + _BLIND_BELOW**4) * (Vt @ torque))

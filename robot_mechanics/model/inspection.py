@@ -21,6 +21,17 @@ def findings(robot: Robot) -> list[str]:
     return [*robot._description.notes, *(text for check in checks for text in check(robot))]
 
 
+def missing_rotors(robot: Robot) -> str:
+    """A sentence that names the joints without a rotor inertia, or nothing."""
+    bare = [name for name, x in zip(robot.joint_names, robot.actuators.armature) if x == 0.0]
+    if not bare:
+        return ""
+    return (
+        f"no rotor inertia is given for {listed(bare)}; a real arm has some, so the controller "
+        "must find their stiffness by trial. Identify the arm, or give an actuator file"
+    )
+
+
 def _joints(robot: Robot) -> Iterator[str]:
     for name in ("velocity", "effort"):
         bounds = zip(robot.joint_names, getattr(robot.limits, name), strict=True)
@@ -74,6 +85,8 @@ def _dynamics(robot: Robot) -> Iterator[str]:
     masses = zip(tree.joints, tree.bodies["mass"], strict=True)
     if empty := [joint.child for joint, mass in masses if mass == 0]:
         yield f"these moving links have no mass: {listed(empty)}"
+    if missing := missing_rotors(robot):
+        yield missing
     holding = np.abs(robot.gravity_torque(robot.home))
     for name, needed, limit in zip(robot.joint_names, holding, robot.limits.effort, strict=True):
         if needed > limit:

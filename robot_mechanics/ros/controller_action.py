@@ -1,7 +1,7 @@
 """FollowJointTrajectory and the joint_trajectory topic, in front of the controller."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from builtin_interfaces.msg import Time
@@ -23,22 +23,36 @@ RESULT_LIFETIME = 10  # s
 FIRST_STATE_WAIT = 4.0  # s; Fast DDS repeats a missed announcement after 3
 
 
-@dataclass
-class _Running:
-    handle: ServerGoalHandle
-    outcome: Future  # of (code, message)
+@dataclass(eq=False)
+class _Request:
+    """A goal from its arrival to its ``ending``, which is the code and the message."""
+
+    message: FollowJointTrajectory.Goal
+    stops_before: int
+    handle: ServerGoalHandle | None = None
+    outcome: Future | None = None
+    goal: Goal | None = None  # once it has started
+    refusal: tuple[Code, str] | None = None  # if it never will
+
+    @property
+    def ending(self) -> tuple[Code, str] | None:
+        if self.goal is None or self.goal.code is None:
+            return self.refusal
+        return self.goal.code, self.goal.message
 
 
 class TrajectoryServer:
     """Starts goals, and reports each one's end once.
 
     A goal that cannot start is accepted and then aborted, because a rejection carries no reason.
-    Everything but :meth:`publish_feedback` runs in the executor's thread.
+    Goals are read and checked in a thread of their own, so that no stop or cancel waits for that.
     """
 
-    def __init__(self, node: Node, controller: Controller, lock: threading.Lock) -> None:
-        self._node, self._controller, self._lock = node, controller, lock
-        self._running: dict[Goal | None, _Running] = {}
+    def __init__(self, node: Node, controller: Controller) -> None:
+        self._node, self._controller = node, controller
+        self._open: list[_Request] = []
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._news = node.create_guard_condition(self.report_ended)
         self._patient_until: float | None = None
         self._feedback = FollowJointTrajectory.Feedback(joint_names=list(controller.joint_names))
         self._server = ActionServer(
@@ -53,17 +67,18 @@ class TrajectoryServer:
         node.create_subscription(JointTrajectory, "~/joint_trajectory", self._follow, qos.RELIABLE)
 
     def report_ended(self) -> None:
-        ended = self._controller.follower.ended
-        while ended:
-            goal = ended.popleft()
-            if running := self._running.pop(goal, None):
-                running.outcome.set_result((goal.code, goal.message))
+        self._controller.follower.ended.clear()
+        for request in self._open[:]:
+            if request.outcome is not None and (ending := request.ending):
+                self._open.remove(request)
+                request.outcome.set_result(ending)
 
     def publish_feedback(self, stamp: Time) -> None:
-        follower, state = self._controller.follower, self._controller.state
-        running, rows = self._running.get(follower.goal), follower.rows
-        if running is None or state is None:
+        follower, state = self._controller.follower, self._controller.cycle
+        running = [x.handle for x in self._open[:] if x.goal is follower.goal is not None]
+        if not running or running[0] is None:
             return
+        rows = state.rows
         feedback = self._feedback
         feedback.header.stamp = stamp
         elapsed = duration_message(follower.elapsed)
@@ -75,12 +90,34 @@ class TrajectoryServer:
             point.positions, point.velocities = doubles(q), doubles(v)
             point.time_from_start = elapsed
         feedback.desired.accelerations = doubles(rows[2])
-        running.handle.publish_feedback(feedback)
+        running[0].publish_feedback(feedback)
 
     def destroy(self) -> None:
+        self._patient_until = 0.0
+        self._worker.shutdown(cancel_futures=True)
         self._server.destroy()
 
-    def _start(self, request: FollowJointTrajectory.Goal) -> Goal:
+    def _begin(self, request: _Request) -> None:
+        controller = self._controller
+        try:
+            if request.handle is not None:
+                self._await_first_state()
+            goal, delay = self._prepare(request.message)
+            with controller.lock:
+                if request.refusal is None:
+                    if controller.stops != request.stops_before and not controller.fault:
+                        raise GoalRefusedError("the controller was stopped after the goal came")
+                    controller.follow(goal, delay)
+                    request.goal = goal
+        except GoalRefusedError as refusal:
+            self._node.get_logger().warning(f"goal refused: {refusal}")
+            request.refusal = request.refusal or (refusal.code, str(refusal))
+        finally:
+            if request.goal is None and request.refusal is None:
+                request.refusal = Code.INVALID_GOAL, "the goal could not be read"
+            self._news.trigger()
+
+    def _prepare(self, request: FollowJointTrajectory.Goal) -> tuple[Goal, float]:
         if request.multi_dof_trajectory.points:
             raise GoalRefusedError("multi_dof_trajectory is not supported; leave it empty")
         trajectory = request.trajectory
@@ -95,25 +132,20 @@ class TrajectoryServer:
             seconds(request.goal_time_tolerance),
         )
         stamp = seconds(trajectory.header.stamp)
-        delay = stamp - self._node.get_clock().now().nanoseconds / 1e9 if stamp else 0.0
-        with self._lock:
-            self._controller.follow(goal, delay)
-        return goal
+        return goal, stamp - self._node.get_clock().now().nanoseconds / 1e9 if stamp else 0.0
 
     def _await_first_state(self) -> None:
         """A client may find the controller before the arm does. Early goals share one wait."""
-        self._patient_until = self._patient_until or time.monotonic() + FIRST_STATE_WAIT
-        while self._controller.state is None and time.monotonic() < self._patient_until:
+        if self._patient_until is None:
+            self._patient_until = time.monotonic() + FIRST_STATE_WAIT
+        while not self._controller.started and time.monotonic() < self._patient_until:
             time.sleep(0.005)
 
     def _accept(self, handle: ServerGoalHandle) -> None:
-        self._await_first_state()
         outcome = Future(executor=self._node.executor)
-        try:
-            self._running[self._start(handle.request)] = _Running(handle, outcome)
-        except GoalRefusedError as refusal:
-            self._node.get_logger().warning(f"goal refused: {refusal}")
-            outcome.set_result((refusal.code, str(refusal)))
+        request = _Request(handle.request, self._controller.stops, handle, outcome)
+        self._open.append(request)
+        self._worker.submit(self._begin, request)
 
         async def finish(handle: ServerGoalHandle) -> FollowJointTrajectory.Result:
             code, message = await outcome
@@ -126,20 +158,19 @@ class TrajectoryServer:
             return FollowJointTrajectory.Result(error_code=int(code), error_string=message)
 
         handle.execute(finish)
-        self.report_ended()
 
     def _cancel(self, handle: ServerGoalHandle) -> CancelResponse:
-        with self._lock:
-            running = self._running.get(self._controller.follower.goal)
-            if running is None or running.handle is not handle:
+        with self._controller.lock:
+            request = next((each for each in self._open if each.handle is handle), None)
+            if request is None or request.ending:
                 return CancelResponse.REJECT  # it has ended already
-            self._controller.cancel()
+            if request.goal is None:
+                request.refusal = Code.SUCCESSFUL, "cancelled"
+            else:
+                self._controller.cancel()
         self.report_ended()
         return CancelResponse.ACCEPT
 
     def _follow(self, trajectory: JointTrajectory) -> None:
-        try:
-            self._start(FollowJointTrajectory.Goal(trajectory=trajectory))
-        except GoalRefusedError as refusal:
-            self._node.get_logger().warning(f"trajectory refused: {refusal}")
-        self.report_ended()
+        message = FollowJointTrajectory.Goal(trajectory=trajectory)
+        self._worker.submit(self._begin, _Request(message, self._controller.stops))

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from typing import Any
 
 from robot_mechanics.control import LAWS, Gain, Servo
 from robot_mechanics.control.gains import Tunable
 from robot_mechanics.errors import InputError
 from robot_mechanics.ros.parameters import Parameter
-from robot_mechanics.runtime.options import Options
+from robot_mechanics.runtime.options import LEAST, OPTION_NAMES, Options
 
 _REQUIRED = ("robot_adds_gravity", "robot_adds_friction")
 _DEFAULTS = Options(robot_adds_gravity=False, robot_adds_friction=False)
@@ -18,7 +17,7 @@ _DEFAULTS = Options(robot_adds_gravity=False, robot_adds_friction=False)
 def _option(name: str, description: str, *, per_joint: bool = False, **more: Any) -> Parameter:
     default = getattr(_DEFAULTS, name)
     if not isinstance(default, bool):
-        more = {"low": 0.0, **more}
+        more = {"low": LEAST.get(name, 0.0), **more}
     return Parameter(name, (default,) if per_joint else default, description, live=True, **more)
 
 
@@ -31,7 +30,8 @@ DRIVE_PARAMETERS = (
     Parameter("robot_adds_friction", (), "Required: it compensates friction itself.", item=bool),
     _joints("torque_limit", "Bound on the torque, gravity included (N m). 0: the effort limit."),
     _joints("torque_rate_limit", "N m/s. 0: 1000, or ten times the effort limit if that is more."),
-    _option("limit_margin", "How far from a joint limit the arm should stop (rad).", low=0.002),
+    _option("limit_margin", "How far from a joint limit the arm should stop (rad)."),
+    _option("driver_period", "The driver's own cycle, for the rate limit (s). 0: measured."),
 )
 
 CONTROLLER_PARAMETERS = (
@@ -41,7 +41,7 @@ CONTROLLER_PARAMETERS = (
     Parameter("feedback_rate", 20.0, "Of a goal's feedback (Hz).", low=1.0, high=1000.0),
     _joints("braking_deceleration", "When stopping (rad/s^2). 0: what the motors allow."),
     _joints("max_tracking_error", "Stop beyond this position error (rad). 0: never."),
-    _option("overspeed_factor", "Stop beyond this multiple of a velocity limit.", low=0.01),
+    _option("overspeed_factor", "Stop beyond this multiple of a velocity limit."),
     _option("recovery_range", "Return by itself from this far outside a limit (rad)."),
     _option("state_timeout", "Stop after this long without a state (s). 0: never, for lockstep."),
     _joints("path_tolerance", "Default for goals: position error on the way (rad). 0: none."),
@@ -52,9 +52,8 @@ CONTROLLER_PARAMETERS = (
     _option("update_payload", "Publish it, and give the estimate to the law's model."),
     _option("estimate_wrench", "Publish ~/external_wrench."),
     _joints("collision_torque", "Stop beyond this external joint torque (N m). 0: never."),
+    _option("release_speed", "Most that a held arm may gain when it is let go (rad/s)."),
 )
-
-OPTION_NAMES = frozenset(field.name for field in fields(Options))
 
 
 def read_options(values: Mapping[str, Any]) -> Options:
@@ -78,14 +77,9 @@ def gain_parameters() -> Iterator[Parameter]:
                 yield _gain_parameter(f"{owner.name}.{gain.name}", gain)
 
 
-def read_gains(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """The gains among parameter values, by law. An empty one becomes None: the default."""
-    gains: dict[str, dict[str, Any]] = {}
-    for parameter, value in values.items():
-        owner, _, gain = parameter.partition(".")
-        if gain:
-            gains.setdefault(owner, {})[gain] = None if value == [] else _unwrap(value)
-    return gains
+def read_changes(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Parameter values as ``Controller.change`` takes them. An empty gain is None: the default."""
+    return {name: None if value == [] else _unwrap(value) for name, value in values.items()}
 
 
 def _gain_parameter(name: str, gain: Gain) -> Parameter:

@@ -11,7 +11,6 @@ from robot_mechanics.ros import qos
 from robot_mechanics.ros.conversions import doubles, vector_message
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.runtime.controller import Controller
-from robot_mechanics.runtime.follower import Mode
 
 
 class Diagnostics:
@@ -53,21 +52,21 @@ class Reporter:
     def publish(self, stamp: Time, warnings: list[str]) -> None:
         controller, message = self._controller, self._message
         message.header.stamp, message.warnings = stamp, warnings
-        message.mode, message.law = controller.mode.value, controller.laws.active.name
-        message.fault, message.reason = controller.safety.fault.value, controller.reason
-        if (state := controller.state) is not None:
-            reference = controller.follower.rows[0]
-            message.position, message.velocity = doubles(state.q), doubles(state.v)
-            message.reference, message.error = doubles(reference), doubles(reference - state.q)
-            message.torque = doubles(controller.drive.command)
+        message.mode, message.law = controller.mode, controller.laws.active.name
+        message.fault, message.reason = controller.fault, controller.reason
+        if controller.started:
+            cycle, reference = controller.cycle, controller.cycle.rows[0]
+            message.position, message.velocity = doubles(cycle.q), doubles(cycle.v)
+            message.reference, message.error = doubles(reference), doubles(reference - cycle.q)
+            message.torque = doubles(cycle.command)
         self._states.publish(message)
-        if controller.mode is not Mode.WAITING:
+        if controller.started:
             self._publish_estimates(stamp)
 
     def _publish_estimates(self, stamp: Time) -> None:
         observers, model = self._controller.observers, self._controller.model
-        if observers.wrench is not None:
-            felt = observers.wrench.wrench()
+        if observers.reports_wrench and model.tips:
+            felt = observers.wrench()
             wrench = Wrench(force=vector_message(felt[:3]), torque=vector_message(felt[3:]))
             header = Header(stamp=stamp, frame_id=model.base)
             self._wrenches.publish(WrenchStamped(header=header, wrench=wrench))

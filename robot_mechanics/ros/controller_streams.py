@@ -1,6 +1,5 @@
 """The controller's streamed inputs: ~/target_pose, ~/target_twist and ~/target_wrench."""
 
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -22,8 +21,8 @@ WARNING_LIFETIME = 2.0  # s
 class StreamInputs:
     """Brings each message into the base frame. One that cannot be used becomes a warning."""
 
-    def __init__(self, node: RobotNode, controller: Controller, lock: threading.Lock) -> None:
-        self._node, self._controller, self._lock = node, controller, lock
+    def __init__(self, node: RobotNode, controller: Controller) -> None:
+        self._node, self._controller = node, controller
         self._warning, self._warned_at = "", 0.0
         self._subscribe(PoseStamped, "target_pose", self._take_pose)
         self._subscribe(TwistStamped, "target_twist", self._take_twist)
@@ -45,21 +44,15 @@ class StreamInputs:
 
     def _take_pose(self, message: PoseStamped) -> None:
         pose = self._place(message.header.frame_id) @ pose_matrix(message.pose)
-        self._give(self._controller.streams.set_pose, pose)
+        self._controller.stream(self._controller.streams.set_pose, pose)
 
     def _take_twist(self, message: TwistStamped) -> None:
         twist = self._turn(message.header.frame_id, message.twist.linear, message.twist.angular)
-        self._give(self._controller.streams.set_twist, twist)
+        self._controller.stream(self._controller.streams.set_twist, twist)
 
     def _take_wrench(self, message: WrenchStamped) -> None:
         wrench = self._turn(message.header.frame_id, message.wrench.force, message.wrench.torque)
-        self._give(self._controller.streams.set_wrench, wrench)
-
-    def _give(self, receiver: Callable[[Array], None], value: Array) -> None:
-        with self._lock:
-            if obstacle := self._controller.obstacle_to_moving():
-                raise InputError(obstacle)
-            receiver(value)
+        self._controller.stream(self._controller.streams.set_wrench, wrench)
 
     def _turn(self, frame: str, linear: Vector3, angular: Vector3) -> Array:
         parts = vector(np.concatenate([xyz(linear), xyz(angular)]), 6, "the message").reshape(2, 3)
@@ -67,5 +60,6 @@ class StreamInputs:
 
     def _place(self, frame: str) -> Array:
         """One of the robot's own links. Listening to tf2 would take time from the loop."""
-        robot, state = self._node.robot, self._controller.state
-        return robot.fk(state.q if state else robot.home, frame=frame.lstrip("/") or robot.base)
+        robot, controller = self._node.robot, self._controller
+        q = controller.cycle.q.copy() if controller.started else robot.home
+        return robot.fk(q, frame=frame.lstrip("/") or robot.base)

@@ -20,7 +20,6 @@ from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.runtime.guard import Guard, GuardMode
 
 LABEL = "guard"  # tells our own commands from the controller's
-IDLE_WAIT = 0.05  # s
 
 PARAMETERS = (
     *(replace(row, live=False) for row in DRIVE_PARAMETERS),
@@ -49,7 +48,7 @@ class GuardNode(RobotNode):
         guard, link = self._guard, self._link
         while not stop.is_set():
             before = guard.mode
-            link.assemble(link.receive(IDLE_WAIT))
+            link.receive(guard.cycle.longest_wait)
             # Read first: if this process is held up, commands that wait must count as heard.
             now = time.monotonic()
             for message in self._commands.take():

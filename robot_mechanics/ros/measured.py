@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -15,12 +16,18 @@ from robot_mechanics.model.measures import continuous_joints
 from robot_mechanics.ros.conversions import seconds
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.ros.polling import PolledTopic
+from robot_mechanics.runtime.kernels.completion import complete
 from robot_mechanics.runtime.states import State, StateAssembler
 
 # Deep enough that a fast publisher of other joints cannot crowd ours out between two polls.
 _QUEUE = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SPEED_WINDOW = 0.1  # s; long enough that encoder noise does not look like motion
 _LONGEST_STEP = 1.0  # s; a longer step in the stamps is a jump of the clock
+
+
+class Measured(NamedTuple):
+    q: Array
+    v: Array
 
 
 class MeasuredArm:
@@ -30,10 +37,13 @@ class MeasuredArm:
         self._names = frozenset(node.robot.joint_names)
         self._logger = node.get_logger()
         self._topic = PolledTopic(node, JointState, "joint_states", _QUEUE)
-        self._assembler = StateAssembler(node.robot.joint_names, continuous_joints(node.robot))
+        self._assembler = StateAssembler(node.robot.joint_names)
+        self._wraps = continuous_joints(node.robot).astype(float)
+        rest = np.zeros(node.robot.dof)
+        complete(rest, rest, rest, rest, self._wraps, 1.0)  # Loads the compiled code.
         self._recent: deque[tuple[float, Array]] = deque()
         self._arrival = self._polled = 0.0
-        self.state: State | None = None
+        self.state: Measured | None = None
         self.stamp = Time()
         self.clock = 0.0  # s that have passed for the arm, simulated or real; never goes back
 
@@ -80,8 +90,14 @@ class MeasuredArm:
         step = seconds(stamp) - seconds(self.stamp)
         if not 0.0 < step <= _LONGEST_STEP:
             step = min(self._polled - self._arrival, _LONGEST_STEP)
-        self.state, self.stamp, self._arrival = state, stamp, self._polled
+        q, v = np.array(state.q), np.array(state.v)
+        last = self.state or Measured(q.copy(), np.zeros_like(q))
+        if state.repeated:
+            q, v = last
+        else:
+            complete(q, v, last.q, last.v, self._wraps, state.dt)
+        self.state, self.stamp, self._arrival = Measured(q, v), stamp, self._polled
         self.clock += step
-        self._recent.append((self.clock, state.q))
+        self._recent.append((self.clock, q))
         while len(self._recent) > 1 and self.clock - self._recent[1][0] >= _SPEED_WINDOW:
             self._recent.popleft()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
@@ -61,6 +62,16 @@ class Waiter:
             future.cancel()
         value: Value = future.result()
         return value
+
+    def serve_aside(self, service: Any) -> None:
+        """Move a service's callback to the other thread, so that nothing else waits for it."""
+        slow = service.callback
+
+        async def answer(request: Any, response: Any) -> Any:
+            return await self.work(lambda: slow(request, response))
+
+        service.callback, service.callback_group = answer, ReentrantCallbackGroup()
+        service.callback_group.add_entity(service)
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

@@ -1,6 +1,5 @@
-"""The controller and the guard without ROS and without a clock: time is always an argument.
+"""The controller without ROS and without a clock: time is always an argument."""
 
-Nothing here is public. The ``controller`` and ``guard`` nodes are the way to use it.
-"""
+from robot_mechanics.runtime.arm import ArmController
 
-__all__: list[str] = []
+__all__ = ["ArmController"]

@@ -1,102 +1,114 @@
-"""The control loop: states, reference, safety checks, law, limits."""
+"""Hosts the compiled cycle: runs what is Python between its halves, and hands it what is slow."""
 
-from collections.abc import Mapping
+import math
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
-from robot_mechanics.control import ControlLaw, JointReference
+from robot_mechanics.control import LAWS, ControlLaw
 from robot_mechanics.control.gains import Tunable
-from robot_mechanics.errors import InputError, RobotMechanicsError
-from robot_mechanics.model.measures import continuous_joints
-from robot_mechanics.runtime.drive import Drive, commanded_model
-from robot_mechanics.runtime.follower import Follower, Goal, Mode
+from robot_mechanics.errors import InputError
+from robot_mechanics.runtime import faults
+from robot_mechanics.runtime.cycle import Cycle
+from robot_mechanics.runtime.feed import Feed
+from robot_mechanics.runtime.follower import Follower, Goal
 from robot_mechanics.runtime.goals import Code, GoalRefusedError
+from robot_mechanics.runtime.kernels import causes
+from robot_mechanics.runtime.kernels import cycle as kernel
+from robot_mechanics.runtime.kernels.cycle import COMMAND, LAW_DUE, NEWS
+from robot_mechanics.runtime.kernels.record import BRAKING, RUNNING, STOPPED, WAITING
 from robot_mechanics.runtime.laws import Laws
 from robot_mechanics.runtime.observers import Observers
-from robot_mechanics.runtime.options import Bounds, Options
-from robot_mechanics.runtime.references import rows_at
-from robot_mechanics.runtime.safety import Fault, Phase, Safety
-from robot_mechanics.runtime.states import ArmStates, State
+from robot_mechanics.runtime.options import OPTION_NAMES, Bounds, Options, commanded_model
+from robot_mechanics.runtime.states import motor_names
 from robot_mechanics.runtime.streams import Streams
+
+_MODES = ("holding", "following", "servoing", "braking", "recovering")
+_FIXED = ("robot_adds_gravity", "robot_adds_friction")
 
 
 class Controller:
-    """Feed ``states``, publish what :meth:`update` returns, then call :meth:`observe`.
+    """Call :meth:`step` with states, or :meth:`update` once ``states`` has their messages.
 
-    One caller at a time, except for the ``prepare`` methods, ``laws.get`` and ``check_gains``.
+    Whoever changes it holds ``lock``. :meth:`change` takes it by itself, after its slow part, and
+    the follower's ``prepare`` methods need none.
     """
 
     def __init__(self, robot: Robot, options: Options) -> None:
         self.joint_names = tuple(robot.joint_names)
         self.options = options
+        self.lock = threading.RLock()
         self.model = commanded_model(robot, options)
-        self._bounds = bounds = Bounds(robot, options)
-        self.states = ArmStates(self.joint_names, continuous_joints(robot))
-        self.follower = Follower(self.model, bounds)
-        self.safety = Safety(self.joint_names, bounds, options)
-        self.drive = Drive(robot, bounds, options)
-        self.laws = Laws(self.model)
-        self.streams = Streams(self.model, self.follower, self.laws)
-        self.observers = Observers(self.model)
-        self.state: State | None = None  # the latest measured
-        self._acted: Array | None = None  # the torque up to that state, until it is observed
-        self.blind = False  # commanding without states
-        self._commanded_at = 0.0
-        self._guards_command: Array | None = None
-        self._unusable = ""
-        self.configure(options, self.prepare(options))
-        self._compile()
+        self.cycle = Cycle(robot, self.model)
+        self.states = Feed(self.joint_names)
+        self.follower = Follower(self.model, self.cycle, Bounds(robot, options))
+        self.laws = Laws(self.model, self.cycle)
+        self.streams = Streams(self.model, self.cycle, self.laws)
+        self.observers = Observers(self.model, self.cycle)
+        self.stops = 0  # how often it has stopped
+        self._reason = ""
+        self._time = 0.0
+        self.change({})
 
     @property
-    def mode(self) -> Mode:
-        phase = self.safety.phase
-        return self.follower.mode if phase is Phase.RUNNING else Mode(phase.value)
+    def started(self) -> bool:
+        return bool(self.cycle.w["phase"] != WAITING)
+
+    @property
+    def mode(self) -> str:
+        w = self.cycle.w
+        return {WAITING: "waiting", STOPPED: "stopped"}.get(w["phase"]) or _MODES[w["mode"]]
+
+    @property
+    def fault(self) -> str:
+        return faults.fault_name(self.cycle)
 
     @property
     def reason(self) -> str:
         """Why the controller is waiting or stopped."""
-        if self.safety.phase is not Phase.WAITING:
-            return self.safety.reason
-        return self._unusable or f"no state yet of {self._awaited()}"
+        return self._reason or ("" if self.started else f"no state yet of {self._awaited()}")
+
+    @property
+    def warnings(self) -> list[str]:
+        return faults.worries(self.cycle, self.joint_names) + self.streams.warnings
+
+    @property
+    def braking(self) -> bool:
+        return bool(self.cycle.w["mode"] == BRAKING)
+
+    def step(self, t: float, q: Any = None, v: Any = None) -> bool:
+        """One cycle. True if ``cycle.command`` is to be sent."""
+        if self.streams.active and q is not None:
+            self.streams.advance(t - self._time if 0.0 < t - self._time < math.inf else 0.0)
+        if q is not None:
+            self._time = t
+        if self.observers.payload is not None:
+            self.observers.note_torque()
+        status = self.cycle.step(t, q, v)
+        if status == COMMAND:
+            return True
+        if status & LAW_DUE:
+            self.laws.step()
+            status = self.cycle.do(kernel.FINISH)
+            self.laws.note_applied()
+        if status & NEWS:
+            self._take_news()
+        return bool(status & COMMAND)
 
     def update(self, now: float) -> Array | None:
-        """The command for the states that have come, if one is due. ``now`` is in seconds.
+        """The command for the messages that have come, if one is due. ``now`` is in seconds.
 
-        Call this every few milliseconds even when no state comes.
+        Call this every few milliseconds even when none comes.
         """
-        state = self.states.take(now, with_motors=self.laws.active.needs_motor_state)
-        problem = self.states.take_problem()
-        if self.state is None:
-            self._unusable = problem or self._unusable
-            return None if state is None else self._begin(state, now)
-        if problem:
-            self._fault(Fault.INVALID_STATE, problem)
-        if state is None or state.repeated:
-            if 0.0 < self.options.state_timeout < self.states.links.silence(now):
-                return self._coast(self.state, now)
-            return self.drive.command if state or problem else None
-
-        before, self.state, self._acted = self.state, state, self.drive.torque
-        self.follower.advance(state.dt)
-        self.streams.advance(state.dt)
-        self._inspect(state, before)
-        self.follower.judge(state.q, state.v)
-        if not self.laws.active.follows_reference:
-            self.follower.trail(state.q, 2.0 * self.options.limit_margin)
-        return self._command(state, now)
-
-    def observe(self) -> None:
-        """Run the estimators on the latest state. Apart from update, so as not to delay it."""
-        acted, self._acted = self._acted, None
-        if acted is None or self.state is None:
-            return
-        self.laws.active.set_applied_torque(self.drive.torque)
-        self.observers.update(self.state, acted)
-        if collision := self.observers.collision():
-            self._fault(Fault.COLLISION, collision)
+        states, elastic = self.states, self.laws.chosen.needs_motor_state
+        due = self.step(*states.take(self.cycle, now, with_motors=elastic))
+        if states.problem and not self.started:
+            self._reason = states.problem
+        repeated = states.state is not None and states.state.repeated and self.started
+        return self.cycle.command if due or repeated else None
 
     def follow(self, goal: Goal, delay: float = 0.0) -> None:
         """Start a goal from ``follower.prepare``, or raise GoalRefusedError."""
@@ -104,214 +116,153 @@ class Controller:
             raise GoalRefusedError(obstacle)
         self.follower.start(goal, delay)
 
+    def stream(self, receiver: Callable[[Array], None], value: Array) -> None:
+        """Give a value to one of the methods of ``streams``, or raise InputError."""
+        with self.lock:
+            if obstacle := self.obstacle_to_moving():
+                raise InputError(obstacle)
+            receiver(value)
+
     def obstacle_to_moving(self) -> str:
         """Why goals and streams cannot be taken now, or nothing."""
-        if self.safety.phase is Phase.WAITING:
+        if not self.started:
             return f"the controller has not started: {self.reason}"
-        if self.safety.phase is Phase.STOPPED:
+        if self.fault:
             return f"the controller is stopped until ~/reset is called: {self.reason}"
         if not self.laws.chosen.follows_reference:
             return f"the law {self.laws.chosen.name} follows no motion"
         return ""
 
     def cancel(self) -> None:
-        self.follower.end_goal(Code.SUCCESSFUL, "cancelled")
-        self.follower.slow_down()
+        if self.cycle.w["phase"] == RUNNING:
+            self.follower.end_goal(Code.SUCCESSFUL, "cancelled")
+            self.cycle.do(kernel.SLOW_DOWN)
 
-    def stop(self, reason: str = "a stop was requested") -> None:
+    def stop(self, reason: str = "") -> None:
         """Brake along the path, and hold until :meth:`reset`."""
-        if self.laws.for_stopping() is not self.laws.active:
-            torque = self.drive.torque
-            if self._fault(Fault.STOP_REQUESTED, reason):
-                self.laws.fade_from(torque)
-        elif self._trip(Fault.STOP_REQUESTED, reason):
-            self.follower.slow_down()
+        if self.started:
+            self.cycle.do(kernel.STOP)
+            self._take_news(reason)
 
-    def yield_to_guard(self, command: Array) -> None:
-        """Stop at the next state, and go on from the guard's last ``command``."""
-        if command.shape == self.drive.command.shape and np.isfinite(command).all():
-            self._guards_command = command
+    def take_over_from(self, command: Any) -> None:
+        """Go on from the torque that someone else has sent. Once started, that is a fault."""
+        if self.cycle.take_foreign_command(command):
+            self.cycle.w["taken_over"] = True
 
     def reset(self) -> None:
         """Leave the stopped state, or raise InputError with what prevents that."""
-        if self.state is None:
+        if not self.started:
             raise InputError(f"the controller has not started: {self.reason}")
-        if self.safety.phase is Phase.RUNNING:
+        if not self.fault:
             return
-        if self.blind:
-            raise InputError(f"there is still no valid state of {self._awaited()}")
-        if self.follower.mode is Mode.BRAKING:
-            raise InputError("the arm is still braking")
-        if outside := self.safety.check_recoverable(self.state.q):
-            raise InputError(outside[1])
-        self.safety.run()
-        if self.laws.active is not self.laws.chosen:
-            self._activate(self.laws.chosen)
-        if self.safety.recovery_target(self.state.q) is not None:
-            self._take_hold(self.state)
-        self.laws.fade_from(self.drive.torque)
+        if refusal := self.cycle.do(kernel.RESET):
+            raise InputError(self._why_not_reset(refusal))
+        self.laws.restart()
+        self._take_news()
 
-    def prepare(self, options: Options) -> Bounds:
-        """Check options, and do the slow part of :meth:`configure`."""
-        bounds = Bounds(self.model, options)
-        self.observers.prepare(options)
-        return bounds
-
-    def configure(self, options: Options, bounds: Bounds) -> None:
-        self.options = options
-        self._bounds = self.follower.bounds = self.drive.bounds = bounds
-        self.safety.configure(bounds, options)
-        self.observers.configure(bounds, options)
-        self.laws.active.set_gains(torque_limit=bounds.torque)
-
-    def check_gains(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
-        """Refuse gains, given by law or for the servo, that are not valid."""
+    def change(self, settings: Mapping[str, Any]) -> None:
+        """Change options, the ``law`` and gains (``<law>.<gain>``): all of them, or none."""
+        gains = self._read_gains(settings)
+        for name in _FIXED:
+            if settings.get(name, getattr(self.options, name)) != getattr(self.options, name):
+                raise InputError(f"{name} cannot change")
+        options = replace(self.options, **{x: settings[x] for x in OPTION_NAMES & settings.keys()})
+        bounds, payload = Bounds(self.model, options), self.observers.prepare(options)
+        law = settings.get("law", self.laws.chosen)
+        law = self._own(law) if isinstance(law, ControlLaw) else self.laws.get(law)
+        tuned = {name: law if name == law.name else self._tunable(name) for name in gains}
         for name, values in gains.items():
             try:
-                self._tuned(name).check_gains(**values)
+                tuned[name].check_gains(**values)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
+        with self.lock:
+            self._choose(law)  # first, as it alone can still refuse
+            for name, values in gains.items():
+                tuned[name].set_gains(**values)
+            self.options, self.follower.bounds = options, bounds
+            self.cycle.configure(options, bounds)
+            self.observers.configure(options, payload)
+            self.laws.load(bounds.torque)
+            if self.started and self.laws.active.name in gains:
+                self.cycle.w["takes_torque_over"] = True
 
-    def set_gains(self, gains: Mapping[str, Mapping[str, Any]]) -> None:
-        """Change gains that :meth:`check_gains` has passed."""
-        for name, values in gains.items():
-            self._tuned(name).set_gains(**values)
-        if self.state is not None and self.laws.active.name in gains:
-            self.laws.fade_from(self.drive.torque)
+    def would_compile(self, settings: Mapping[str, Any]) -> bool:
+        """Whether :meth:`change` would use a law or an estimator for the first time."""
+        named = {settings.get("law"), *(name.partition(".")[0] for name in settings)}
+        estimates = settings.get("estimate_payload") or settings.get("update_payload")
+        new_law = any(name in named and name not in self.laws for name in LAWS)
+        return new_law or bool(estimates and self.observers.payload is None)
 
-    def choose_law(self, law: ControlLaw) -> None:
-        """Change to a law from ``laws.get``. While stopped, the change waits for the reset."""
-        state, old = self.state, self.laws.active
-        if law is self.laws.chosen:
+    def _read_gains(self, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        gains: dict[str, dict[str, Any]] = {}
+        for name, value in settings.items():
+            owner, _, gain = name.partition(".")
+            if gain:
+                gains.setdefault(owner, {})[gain] = value
+            elif name != "law" and name not in OPTION_NAMES:
+                known = ", ".join(["law", "<law>.<gain>", *sorted(OPTION_NAMES)])
+                raise InputError(f"unknown setting {name!r}; choose from: {known}")
+        return gains
+
+    def _tunable(self, name: str) -> Tunable:
+        return self.streams.servo if name == self.streams.servo.name else self.laws.get(name)
+
+    def _own(self, law: ControlLaw) -> ControlLaw:
+        if tuple(law.robot.joint_names) != self.joint_names:
+            raise InputError(f"the law {law.name} was made for a robot with other joints")
+        adds_friction = self.options.robot_adds_friction and law.robot is not self.model
+        if adds_friction and law._friction_table[:, :4].any() and law.name in LAWS:
+            law.set_gains(friction_compensation=0.0)
+        return law
+
+    def _choose(self, law: ControlLaw) -> None:
+        """While stopped, the change waits for the reset."""
+        cycle, old = self.cycle, self.laws.chosen
+        if law is old:
             return
-        if law.needs_motor_state and state is not None and self.states.motors.last is None:
+        if law.needs_motor_state and self.started and not cycle.w["motors_good"]:
             raise InputError(
                 f"the law {law.name} needs motor-side encoders, but joint_states has no "
-                f"{', '.join(self.states.motors.awaited())}"
+                f"{', '.join(self.states.motors.awaited() or motor_names(self.joint_names))}"
             )
         self.laws.chosen = law
-        if self.safety.phase is Phase.STOPPED:
-            return
-        self._activate(law)
-        if state is None:
+        self.laws.restart()
+        if cycle.w["phase"] != RUNNING:
             return
         if not law.follows_reference:
             self.follower.end_goal(Code.INVALID_GOAL, f"the law was changed to {law.name}")
         if old.compliant or not law.follows_reference:
             # The arm is not where the reference is, and a stiff law would snatch it back.
-            self.follower.rejoin_from(state.q, state.v)
-        self.laws.fade_from(self.drive.torque)
+            cycle.do(kernel.REJOIN)
+        cycle.w["takes_torque_over"] = True
 
-    def _compile(self) -> None:
-        home = State(self.model.home, np.zeros(self.model.dof), 1e-3, 1e-3, 0.0)
-        self.safety.check(home.q, home.v, rows_at(home.q), False)
-        self.safety.check_continuity(home, home)
-        self.drive.apply(self.model.gravity_torque(home.q), home.q, 0.0)
+    def _take_news(self, reason: str = "") -> None:
+        w = self.cycle.w
+        w["news"] = False
+        if w["phase"] != STOPPED:
+            self._reason = ""
+        elif not self._reason or w["steps"] == 0:
+            self.stops += 1
+            known = {causes.NOT_FINITE: self.states.problem, causes.LAW_FAILED: self.laws.failure}
+            self._reason = reason or known.get(w["cause"], "")
+            self._reason = self._reason or faults.fault_sentence(
+                self.cycle, self.joint_names, self._awaited()
+            )
+        self.laws.failure = ""
+        self.follower.take_outcome(self._reason)
 
-    def _tuned(self, name: str) -> Tunable:
-        return self.streams.servo if name == self.streams.servo.name else self.laws.get(name)
+    def _why_not_reset(self, refusal: int) -> str:
+        joint = self.cycle.w["doubt_joint"]
+        outside = causes.OUTSIDE_LIMITS, joint, self.cycle.q[joint]
+        return {
+            kernel.STILL_BLIND: f"there is still no valid state of {self._awaited()}",
+            kernel.STILL_BRAKING: "the arm is still braking",
+            kernel.STILL_OUTSIDE: faults.sentence(self.cycle, self.joint_names, *outside),
+            kernel.STILL_SLOW: "the loop is still too slow to be stable",
+            kernel.STILL_NO_MOTORS: "there is still no valid state of the motor-side encoders",
+        }[refusal]
 
     def _awaited(self) -> str:
         motors = self.states.motors.awaited() if self.laws.active.needs_motor_state else []
         return ", ".join(self.states.links.awaited() + motors)
-
-    def _activate(self, law: ControlLaw) -> None:
-        self.laws.activate(law, self._bounds.torque)
-
-    def _begin(self, state: State, now: float) -> Array | None:
-        self.state, self._guards_command = state, None
-        self.safety.run()
-        self.drive.restart(self.model.gravity_torque(state.q), state.q)
-        if outside := self.safety.check_recoverable(state.q):
-            self._fault(*outside)
-        else:
-            self._take_hold(state)
-        return self._command(state, now)
-
-    def _take_hold(self, state: State) -> None:
-        self.follower.brake_from(state.q, state.v)
-        if (target := self.safety.recovery_target(state.q)) is not None:
-            self.follower.recover_to(target)
-
-    def _inspect(self, state: State, before: State) -> None:
-        timeout = self.options.state_timeout
-        if self._guards_command is not None:
-            self._lose_track(
-                state, Fault.GUARD_TOOK_OVER, "the guard took over, as commands ceased"
-            )
-            self.drive.command, self._guards_command, self.blind = self._guards_command, None, False
-        elif self.blind or 0.0 < timeout < state.gap:
-            reason = f"no state was handled for {state.gap:.3g} s, over state_timeout"
-            self._lose_track(state, Fault.STALE_STATE, reason)
-            if not self.blind:  # then we were silent too, and the guard may have had the arm
-                self.drive.restart(self.model.gravity_torque(state.q), state.q)
-            self.blind = False
-        elif leap := self.safety.check_continuity(state, before):
-            state.v = before.v  # an estimate from the leap would be worthless
-            self._lose_track(state, *leap)
-        elif self.safety.phase is Phase.RUNNING:
-            compliant = self.laws.active.compliant
-            if fault := self.safety.check(state.q, state.v, self.follower.rows, compliant):
-                self._fault(*fault)
-        elif self.follower.mode is Mode.BRAKING and self.safety.velocity_leapt(state, before):
-            self.follower.brake_from(state.q, state.v)
-
-    def _lose_track(self, state: State, fault: Fault, reason: str) -> None:
-        """Stop, and even if stopped already, hold the arm where it now is."""
-        if not self._fault(fault, reason):
-            self.follower.brake_from(state.q, state.v)
-        self.observers.restart()
-        self._acted = None
-
-    def _trip(self, fault: Fault, reason: str) -> bool:
-        if not self.safety.trip(fault, reason):
-            return False
-        self.follower.end_goal(Code.PATH_TOLERANCE_VIOLATED, f"the controller stopped: {reason}")
-        return True
-
-    def _fault(self, fault: Fault, reason: str) -> bool:
-        """Stop from the measured state, so that the arm no longer strains after its reference."""
-        if self.state is None or not self._trip(fault, reason):
-            return False
-        law = self.laws.stiff if fault is Fault.LAW_FAILED else self.laws.for_stopping()
-        if law is not self.laws.active:
-            self._activate(law)
-        self.laws.stop_fading()
-        self.follower.brake_from(self.state.q, self.state.v)
-        return True
-
-    def _command(self, state: State, now: float) -> Array | None:
-        law, motors = self.laws.active, self.states.motors.last
-        rows = self.follower.rows[: law.reference_order + 1]
-        reference = JointReference(*rows, preview=self.follower.preview)
-        try:
-            if motors is not None:
-                law.set_motor_state(motors.q, motors.v)
-            torque = self.laws.step(state.q, state.v, reference, state.dt)
-            # A driver checks the rate in each of its own cycles, however late this state is.
-            if not self.drive.apply(torque, state.q, min(state.dt, state.period)):
-                raise RobotMechanicsError("its torque is not finite")
-        except (RobotMechanicsError, ArithmeticError, np.linalg.LinAlgError) as error:
-            self._fault(Fault.LAW_FAILED, f"the law {law.name} failed: {error}")
-            if law is self.laws.stiff:
-                return None  # silence calls the guard
-            self._activate(self.laws.stiff)
-            return self._command(state, now)
-        self._commanded_at = now
-        return self.drive.command
-
-    def _coast(self, last: State, now: float) -> Array:
-        """Brake by the model alone, from where the arm probably is, and then bear its weight."""
-        if not self.blind:
-            silence = self.states.links.silence(now)
-            reason = f"no valid state of {self._awaited()} for {silence:.3g} s"
-            self._fault(Fault.STALE_STATE, reason)
-            ahead = last.q + last.v * self.options.state_timeout
-            self.follower.brake_from(np.clip(ahead, self._bounds.lower, self._bounds.upper), last.v)
-            self.blind, self._commanded_at = True, now
-        dt, self._commanded_at = max(now - self._commanded_at, 0.0), now
-        self.follower.advance(dt)
-        q, v, a = self.follower.rows[:3]
-        torque = self.model.inverse_dynamics(q, v, a) + self.model.friction_torque(v)
-        self.drive.apply(torque, q, min(dt, last.period))
-        return self.drive.command

@@ -1,24 +1,33 @@
-"""The control laws of one controller, and changing between them without a step in torque."""
+"""The control laws of one controller. Computed torque is compiled in; the others are hosted."""
 
-import numpy as np
+import math
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.control import ComputedTorque, ControlLaw, JointReference, make_law
-
-FADE_TIME = 0.3  # s
+from robot_mechanics.runtime.cycle import Cycle
+from robot_mechanics.runtime.kernels.record import STOPPED
 
 
 class Laws:
-    """Keeps each law that was asked for, with its gains. ``active`` is the one that runs."""
+    """Keeps each law that was asked for, with its gains. ``chosen`` runs except in a stop."""
 
-    def __init__(self, model: Robot) -> None:
-        self._model = model
-        self._built: dict[str, ControlLaw] = {}
-        self.stiff = self.chosen = self.active = self.get(ComputedTorque.name)
-        self._fade_from: Array | None = None
-        self._offset = np.zeros(model.dof)
-        self._fading = 0.0  # s left
+    def __init__(self, model: Robot, cycle: Cycle) -> None:
+        self._model, self._cycle = model, cycle
+        self.compiled = ComputedTorque(model)
+        self.chosen: ControlLaw = self.compiled
+        self._built: dict[str, ControlLaw] = {self.compiled.name: self.compiled}
+        self._shown, self._torque, self._applied = (
+            cycle[name] for name in ("shown", "law_torque", "law_applied")
+        )
+        self.failure = ""
+
+    @property
+    def active(self) -> ControlLaw:
+        return self.compiled if self._cycle.w["phase"] == STOPPED else self.chosen
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._built
 
     def get(self, name: str) -> ControlLaw:
         """The law of this name. The first call builds it, which may take seconds."""
@@ -26,32 +35,43 @@ class Laws:
             self._built[name] = make_law(name, self._model)
         return self._built[name]
 
-    def activate(self, law: ControlLaw, torque_limit: Array) -> None:
-        """Run ``law`` from its initial state."""
-        law.set_gains(torque_limit=torque_limit)
-        law.reset()
-        self.active = law
-        self.stop_fading()
+    def restart(self) -> None:
+        """Run the chosen law from its initial state."""
+        self.chosen.reset()
+        self._cycle.set(integral=0.0, law_feedforward=0.0)
 
-    def for_stopping(self) -> ControlLaw:
-        """A law that holds each joint. The chosen one if it does, since it may know the load."""
-        law = self.chosen
-        return self.stiff if law.compliant or law.accepts_wrench else law
+    def load(self, torque_limit: Array) -> None:
+        """Tell the cycle what it needs to know of the chosen law and its gains."""
+        law, cycle = self.chosen, self._cycle
+        if "torque_limit" in law._gains:
+            law.set_gains(torque_limit=torque_limit)
+        presses = law.compliant or law.accepts_wrench
+        cycle.set_gains(self.compiled._table)
+        cycle.set(
+            hosted=law is not self.compiled,
+            compliant=law.compliant,
+            follows=law.follows_reference,
+            presses=presses,
+            needs_motors=law.needs_motor_state,
+            law_damping=max(law._damping_rate(), 1.0),
+            friction_share=self.compiled._gains["friction_compensation"],
+        )
 
-    def fade_from(self, torque: Array) -> None:
-        """Make the next torque equal this one, and let the difference die away."""
-        self._fade_from = torque
+    def step(self) -> None:
+        """Run the hosted law on the cycle's state. One that fails gives NaN."""
+        law, cycle, w = self.chosen, self._cycle, self._cycle.w
+        rows = self._shown[: law.reference_order + 1].copy()
+        try:
+            if w["motors_good"]:
+                law.set_motor_state(cycle["last_motor_q"], cycle["last_motor_v"])
+            if law.accepts_wrench:
+                pushes = law._wrench.any()
+                cycle["law_feedforward"][:] = pushes and law._wrench @ law.robot.jacobian(cycle.q)
+            reference = JointReference(*rows, preview=cycle.preview)
+            self._torque[:] = law.step(cycle.q.copy(), cycle.v.copy(), reference, float(w["dt"]))
+        except Exception as error:  # a user's law may raise anything, and the arm must be stopped
+            self._torque[:], self.failure = math.nan, f"the law {law.name} failed: {error}"
 
-    def stop_fading(self) -> None:
-        self._fade_from, self._fading = None, 0.0
-
-    def step(self, q: Array, v: Array, reference: JointReference, dt: float) -> Array:
-        torque = self.active.step(q, v, reference, dt)
-        if self._fade_from is not None:
-            self._offset, self._fade_from = self._fade_from - torque, None
-            self._fading = FADE_TIME
-        if self._fading <= 0.0:
-            return torque
-        left = self._fading / FADE_TIME
-        self._fading -= dt
-        return torque + left * left * (3.0 - 2.0 * left) * self._offset
+    def note_applied(self) -> None:
+        if self.active is self.chosen:
+            self.chosen.set_applied_torque(self._applied)

@@ -1,72 +1,60 @@
-"""The estimators that run beside the control law."""
-
-import numpy as np
+"""The estimates that the controller publishes beside its command."""
 
 from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.estimation.payload import PayloadEstimator
-from robot_mechanics.estimation.wrench import WrenchObserver
-from robot_mechanics.runtime.options import Bounds, Options
-from robot_mechanics.runtime.states import State
+from robot_mechanics.estimation.wrench import explaining_wrench
+from robot_mechanics.runtime.cycle import Cycle
+from robot_mechanics.runtime.kernels.load import BANDWIDTH, TORQUE
+from robot_mechanics.runtime.options import Options
 
 MODEL_UPDATE_PERIOD = 0.05  # s
 
 
 class Observers:
-    """``payload`` and ``wrench`` are None unless the options ask for them."""
+    """``payload`` is None unless the options ask for it."""
 
-    def __init__(self, model: Robot) -> None:
+    def __init__(self, model: Robot, cycle: Cycle) -> None:
         self.payload: PayloadEstimator | None = None
-        self.wrench: WrenchObserver | None = None
-        self._model = model
-        self._prepared: tuple[PayloadEstimator | None, WrenchObserver | None] = (None, None)
-        self._collision_torque: Array | None = None
+        self.reports_wrench = False
+        self._model, self._cycle = model, cycle
+        self._acted: Array | None = None
         self._updates_model = False
         self._since_update = 0.0
 
-    def prepare(self, options: Options) -> None:
+    def prepare(self, options: Options) -> PayloadEstimator | None:
         """Build what :meth:`configure` will turn on. It may take seconds, beside the loop."""
-        payload, wrench = None, None
-        if options.estimate_payload or options.update_payload:
-            payload = self.payload or PayloadEstimator(self._model)
-        if options.estimate_wrench or np.any(options.collision_torque):
-            wrench = self.wrench or WrenchObserver(self._model)
-        self._prepared = payload, wrench
+        wanted = options.estimate_payload or options.update_payload
+        return self.payload or PayloadEstimator(self._model) if wanted else None
 
-    def configure(self, bounds: Bounds, options: Options) -> None:
-        watching = bool(np.isfinite(bounds.collision_torque).any())
-        self._collision_torque = bounds.collision_torque if watching else None
-        self._updates_model = options.update_payload
-        self.payload, self.wrench = self._prepared
+    def configure(self, options: Options, payload: PayloadEstimator | None) -> None:
+        self.payload, self._updates_model = payload, options.update_payload
+        self.reports_wrench = options.estimate_wrench or bool(
+            (self._cycle["collision_torque"] < float("inf")).any()
+        )
 
-    def restart(self) -> None:
-        """Forget the past, after a time in which the torque on the arm is not known."""
-        for estimator in (self.payload, self.wrench):
-            if estimator is not None:
-                estimator.reset()
+    def wrench(self) -> Array:
+        """What the surroundings exert on the tool, in the base's axes."""
+        cycle = self._cycle
+        return explaining_wrench(self._model, cycle.q, cycle.v / BANDWIDTH, -cycle["felt"][TORQUE])
 
-    def update(self, state: State, torque: Array) -> None:
-        """Take the torque that acted until ``state``."""
-        if self.wrench is not None:
-            self.wrench.update(state.q, state.v, torque, state.dt)
-        if self.payload is None:
+    def note_torque(self) -> None:
+        """Call it before a cycle, for the torque that has acted until then."""
+        self._acted = self._cycle["sent"].copy()
+
+    def update(self) -> None:
+        """Call it after a cycle. One that had no state, or the first after it, is left out."""
+        cycle, acted, self._acted = self._cycle, self._acted, None
+        if self.payload is None or acted is None or cycle.w["silence"] or not cycle.w["steps"]:
             return
-        self.payload.update(state.q, state.v, torque, state.dt)
-        self._since_update += state.dt
+        if not cycle.w["observed"]:
+            self.payload._balance.reset()
+        dt = float(cycle.w["dt"])
+        self.payload.update(cycle.q, cycle.v, acted, dt)
+        self._since_update += dt
+        # In a stop the load may be a wall, and the stop bears it by itself.
         if self._updates_model and self._since_update >= MODEL_UPDATE_PERIOD:
             self._since_update = 0.0
-            self.payload.update_model(self._model)
-
-    def collision(self) -> str:
-        """What shows a collision, or nothing."""
-        if self.wrench is None or self._collision_torque is None:
-            return ""
-        felt = self.wrench.torque
-        excess = np.abs(felt) - self._collision_torque
-        joint = int(excess.argmax())
-        if excess[joint] <= 0.0:
-            return ""
-        return (
-            f"{self._model.joint_names[joint]} feels an external torque of {felt[joint]:.3g}, "
-            f"over collision_torque ({self._collision_torque[joint]:g})"
-        )
+            if not (cycle.w["cause"] or cycle.w["strained"]):
+                self.payload.update_model(self._model)
+                cycle.load_inertias(self._model)

@@ -1,17 +1,19 @@
 """The controller's settings, and the bounds that follow from them for one robot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from robot_mechanics import Robot
-from robot_mechanics._checks import Array, per_joint
+from robot_mechanics._checks import Array, per_joint, positive
+from robot_mechanics.errors import InputError
 
 PerJoint = float | Array | list[float]
 
 DEFAULT_TORQUE_RATE = 1000.0  # N m/s, or for strong joints the effort limit in TORQUE_RISE_TIME
 TORQUE_RISE_TIME = 0.1  # s
 BRAKING_EFFORT_SHARE = 0.3  # of the effort limit; the rest is left for gravity and feedback
+LEAST = {"overspeed_factor": 0.01, "limit_margin": 0.002, "release_speed": 0.2}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,29 @@ class Options:
     update_payload: bool = False
     estimate_wrench: bool = False
     collision_torque: PerJoint = 0.0
+    release_speed: float = 0.5
+    driver_period: float = 0.0
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, least = getattr(self, field.name), LEAST.get(field.name, 0.0)
+            if field.type is bool and not isinstance(value, bool | np.bool_):
+                raise InputError(f"{field.name} must be true or false, not {value!r}")
+            if field.type is float and positive(value, field.name, allow_zero=True) < least:
+                raise InputError(f"{field.name} must be at least {least:g}, but is {value}")
+
+
+OPTION_NAMES = frozenset(field.name for field in fields(Options))
+
+
+def commanded_model(robot: Robot, options: Options) -> Robot:
+    """A copy of the robot as it answers our commands: frictionless if it cancels its friction."""
+    if not options.robot_adds_friction:
+        return robot.copy()
+    zero = np.zeros(robot.dof)
+    return robot.with_actuators(
+        replace(robot.actuators, viscous=zero, coulomb=zero, stiction=zero, offset=zero)
+    )
 
 
 class Bounds:
@@ -58,9 +83,8 @@ class Bounds:
         usual_rate = np.maximum(DEFAULT_TORQUE_RATE, limits.effort / TORQUE_RISE_TIME)
         self.torque_rate = np.where(np.isfinite(rate), rate, usual_rate)
         inertia = np.diag(robot.mass_matrix(robot.home))
-        self.deceleration = np.minimum(
-            read("braking_deceleration"), BRAKING_EFFORT_SHARE * self.torque / inertia
-        )
+        feasible = BRAKING_EFFORT_SHARE * self.torque / np.maximum(inertia, 1e-12)
+        self.deceleration = np.minimum(read("braking_deceleration"), feasible)
         self.tracking_error = read("max_tracking_error")
         self.collision_torque = read("collision_torque")
         self.path_tolerance = np.array([read("path_tolerance"), np.full(robot.dof, np.inf)])

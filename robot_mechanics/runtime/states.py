@@ -1,33 +1,29 @@
 """Turn joint-state messages, as drivers really send them, into whole states on one time line."""
 
+import array
 import math
 import statistics
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
+from robot_mechanics.runtime.kernels.completion import ABSURD
 
-from robot_mechanics._checks import Array, Mask
-
-VELOCITY_FILTER_TIME = 0.002  # s; short, since the lag costs the feedback its phase margin
-LONGEST_STEP = 0.25  # s; a longer step in the stamps is a jump of the clock, not elapsed time
+LONGEST_STEP = 0.25  # s; a longer step says nothing about the usual one
+LONGEST_JITTER = 0.05  # s; without stamps, states that are later than this were lost
 LATE_WINDOW = 0.1  # s; a message at most this much older than the last one was overtaken ...
 MOST_LATE_IN_A_ROW = 2  # ... unless they keep coming, and then the clock went back
 MOST_LAYOUTS = 64
 RECENT_STEPS = 256  # from which the usual step is learnt
-ABSURD = 1e6  # no joint is this far or this fast, and squares of less do not overflow
 
 
 @dataclass(slots=True)
 class State:
-    """Every joint at one time."""
+    """Every joint at one time, as it was sent. A velocity that was not is NaN."""
 
-    q: Array
-    v: Array
+    q: Sequence[float]
+    v: Sequence[float]
     dt: float  # s since the previous state, always positive
-    period: float  # s, the usual step
     gap: float  # s without a state, by the stamps or by arrival, whichever is longer
     repeated: bool = False  # the previous state, sent again
 
@@ -36,8 +32,8 @@ class State:
 class _Layout:
     """Where our joints lie in messages with one list of names, and that sender's last stamp."""
 
-    joints: NDArray[np.intp]
-    columns: NDArray[np.intp]
+    joints: list[int]
+    columns: list[int]
     members: frozenset[int]
     whole: bool  # exactly our joints, in our order
     stamp: float = 0.0
@@ -48,17 +44,13 @@ class StateAssembler:
     """Collects messages until every joint has reported, then gives one :class:`State`.
 
     Joints are matched by name, in any order and from any number of senders. Time steps come
-    from the stamps, or from the arrival times where the stamps are zero. Velocities that are
-    missing or not finite are estimated by filtered differences.
+    from the stamps, or from the arrival times where the stamps are zero.
     """
 
-    def __init__(self, joint_names: Sequence[str], wrapping: Mask) -> None:
-        """``wrapping`` marks the joints whose driver may wrap the angle by whole turns."""
+    def __init__(self, joint_names: Sequence[str]) -> None:
         self._names = tuple(joint_names)
-        self._wrapping = np.flatnonzero(wrapping)
         self._layouts: dict[tuple[str, ...], _Layout] = {}
-        self._q = np.zeros(len(self._names))
-        self._v = np.zeros(len(self._names))
+        self._q = self._v = array.array("d", [0.0] * len(self._names))
         self._everyone = frozenset(range(len(self._names)))
         self._awaited = self._everyone
         self._newest = 0.0  # stamp of the state being collected
@@ -69,6 +61,7 @@ class StateAssembler:
         self._steps = 0
         self._recent: deque[float] = deque(maxlen=RECENT_STEPS)
         self.last: State | None = None
+        self.spacing = 0.0  # s between the stamps of one sender's last two messages
         self.problem = ""  # what was wrong with a message
 
     def add(
@@ -90,10 +83,11 @@ class StateAssembler:
         if len(velocities) != len(names):
             velocities = [math.nan] * len(names)
         if layout.whole:
-            self._q[:], self._v[:] = positions, velocities
+            self._q, self._v = array.array("d", positions), array.array("d", velocities)
         else:
-            self._q[layout.joints] = np.take(positions, layout.columns)
-            self._v[layout.joints] = np.take(velocities, layout.columns)
+            self._q, self._v = self._q[:], self._v[:]
+            for joint, column in zip(layout.joints, layout.columns):
+                self._q[joint], self._v[joint] = positions[column], velocities[column]
         self._awaited -= layout.members
         self._newest = stamp if layout.whole else max(stamp, self._newest)
 
@@ -101,19 +95,14 @@ class StateAssembler:
         """The new state, if every joint has reported since the last. ``now`` is in seconds."""
         if self._awaited:
             return None
-        q, v, stamp, last = self._q.copy(), self._v.copy(), self._newest, self.last
+        q, v, stamp, last = self._q, self._v, self._newest, self.last
         self._awaited, self._newest = self._everyone, 0.0
         if last is None:
-            state = State(q, np.where(np.abs(v) < ABSURD, v, 0.0), self._period, self._period, 0.0)
+            state = State(q, v, self._period, 0.0)
+        elif stamp and stamp == self._stamp and q == last.q:
+            return State(last.q, last.v, last.dt, 0.0, repeated=True)
         else:
-            for joint in self._wrapping:
-                q[joint] -= math.tau * round((q[joint] - last.q[joint]) / math.tau)
-            if stamp and stamp == self._stamp and np.array_equal(q, last.q):
-                return State(last.q, last.v, last.dt, last.period, 0.0, repeated=True)
-            dt, gap = self._time_step(stamp, now)
-            if not math.hypot(*v.tolist()) < ABSURD:
-                v = np.where(np.abs(v) < ABSURD, v, self._estimate(q, last, dt))
-            state = State(q, v, dt, self._period, gap)
+            state = State(q, v, *self._time_step(stamp, now))
         self._stamp, self._arrival, self.last = stamp, now, state
         return state
 
@@ -132,10 +121,7 @@ class StateAssembler:
         joints = [joint for joint, name in enumerate(self._names) if name in column_of]
         columns = [column_of[self._names[joint]] for joint in joints]
         layout = self._layouts[tuple(names)] = _Layout(
-            np.array(joints, dtype=np.intp),
-            np.array(columns, dtype=np.intp),
-            frozenset(joints),
-            whole=tuple(names) == self._names,
+            joints, columns, frozenset(joints), whole=tuple(names) == self._names
         )
         return layout
 
@@ -143,6 +129,8 @@ class StateAssembler:
         if stamp and 0.0 < layout.stamp - stamp <= LATE_WINDOW and layout.late < MOST_LATE_IN_A_ROW:
             layout.late += 1
             return True
+        if stamp != layout.stamp:
+            self.spacing = stamp - layout.stamp if layout.stamp else 0.0
         layout.stamp, layout.late = stamp, 0
         return False
 
@@ -162,15 +150,18 @@ class StateAssembler:
             elapsed = now - self._arrival
             if 0.0 <= elapsed < LONGEST_STEP:
                 self._learn_period(elapsed, statistics.fmean)
-            return self._period, waited
+            return (
+                waited if waited > max(LONGEST_JITTER, 4 * self._period) else self._period
+            ), waited
         elapsed = stamp - self._stamp
         if elapsed == 0.0:  # a clock coarser than the states
             self._assumed += self._period
             return self._period, waited
         dt, self._assumed = elapsed - self._assumed, 0.0
-        if not 1e-6 < dt < LONGEST_STEP:
-            return self._period, max(waited, dt)
-        self._learn_period(dt, statistics.median_low)  # which lost states do not lengthen
+        if dt <= 1e-6:
+            return self._period, waited
+        if dt < LONGEST_STEP:
+            self._learn_period(dt, statistics.median_low)  # which lost states do not lengthen
         return dt, max(waited, dt)
 
     def _learn_period(self, step: float, typical: Callable[[Sequence[float]], float]) -> None:
@@ -178,44 +169,7 @@ class StateAssembler:
         if self._steps < RECENT_STEPS // 4 or self._steps % (RECENT_STEPS // 4) == 0:
             self._period = typical(self._recent) or self._period
 
-    @staticmethod
-    def _estimate(q: Array, last: State, dt: float) -> Array:
-        weight = dt / (dt + VELOCITY_FILTER_TIME)
-        return last.v + weight * ((q - last.q) / dt - last.v)
-
 
 def motor_names(joint_names: Sequence[str]) -> list[str]:
     """What the motor-side encoders of an elastic arm are called in joint states."""
     return [f"{name}_motor" for name in joint_names]
-
-
-class ArmStates:
-    """The link-side states, and an elastic arm's motor-side ones."""
-
-    def __init__(self, joint_names: Sequence[str], wrapping: Mask) -> None:
-        self.links = StateAssembler(joint_names, wrapping)
-        self.motors = StateAssembler(motor_names(joint_names), wrapping)
-        self._joint_names = list(joint_names)
-
-    def add(
-        self,
-        names: Sequence[str],
-        positions: Sequence[float],
-        velocities: Sequence[float],
-        stamp: float,
-    ) -> None:
-        self.links.add(names, positions, velocities, stamp)
-        if names != self._joint_names:
-            self.motors.add(names, positions, velocities, stamp)
-
-    def take(self, now: float, *, with_motors: bool = False) -> State | None:
-        """The new link-side state; ``motors.last`` is then the motor-side one, if there is one."""
-        if self.motors.take(now) is None and with_motors:
-            return None
-        return self.links.take(now)
-
-    def take_problem(self) -> str:
-        """What was wrong with a message since the last call, if anything."""
-        problem = self.links.problem or self.motors.problem
-        self.links.problem = self.motors.problem = ""
-        return problem

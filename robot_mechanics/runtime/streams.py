@@ -6,25 +6,27 @@ from robot_mechanics import Robot
 from robot_mechanics._checks import Array
 from robot_mechanics.control import LAWS, Servo
 from robot_mechanics.errors import InputError
-from robot_mechanics.runtime.follower import Follower, Mode
+from robot_mechanics.runtime.cycle import Cycle
+from robot_mechanics.runtime.kernels.cycle import SLOW_DOWN
+from robot_mechanics.runtime.kernels.record import SERVOING, STREAM
 from robot_mechanics.runtime.laws import Laws
-from robot_mechanics.runtime.references import rows_at
 
 
 class Streams:
-    """Moves the follower's reference with a servo, and gives the law its feed-forward wrench.
+    """Moves the cycle's reference with a servo, and gives the law its feed-forward wrench.
 
     All are in the base frame's axes, at the tool.
     """
 
-    def __init__(self, model: Robot, follower: Follower, laws: Laws) -> None:
+    def __init__(self, model: Robot, cycle: Cycle, laws: Laws) -> None:
         self.servo = Servo(model)
-        self._follower, self._laws = follower, laws
+        self._cycle, self._laws = cycle, laws
+        self.active = False
         self._wrench_left = 0.0  # s
 
     @property
     def warnings(self) -> list[str]:
-        slowed = self._follower.mode is Mode.SERVOING and self.servo.status.startswith("near_")
+        slowed = self._cycle.w["source"] == STREAM and self.servo.status.startswith("near_")
         return [f"the servo is slowed: {self.servo.status}"] if slowed else []
 
     def set_twist(self, twist: Array) -> None:
@@ -42,25 +44,28 @@ class Streams:
             raise InputError(f"the law {law.name} takes no wrench; these do: {able}")
         law.set_wrench(wrench)
         self._wrench_left = float(self.servo.gains["timeout"])
+        self.active = True
 
     def advance(self, dt: float) -> None:
-        if self._follower.mode is Mode.SERVOING:
+        cycle = self._cycle
+        if streaming := cycle.w["source"] == STREAM:
             reference = self.servo.step(dt)
-            rows = rows_at(reference.q, reference.v)
-            rows[2] = reference.a
-            self._follower.stream(rows)
+            cycle.rows[:3] = reference.q, reference.v, reference.a
             if not self.servo.active:
-                self._follower.slow_down()
+                cycle.do(SLOW_DOWN)
         if self._wrench_left > 0.0:
             self._wrench_left -= dt
-            if self._wrench_left <= 0.0 and self._laws.active.accepts_wrench:
-                self._laws.active.set_wrench(np.zeros(6))
+            if self._wrench_left <= 0.0 and self._laws.chosen.accepts_wrench:
+                self._laws.chosen.set_wrench(np.zeros(6))
+        self.active = streaming or self._wrench_left > 0.0
 
     def _engage(self) -> None:
-        follower = self._follower
-        if follower.goal is not None:
+        cycle = self._cycle
+        if cycle.w["has_goal"]:
             # A joystick at rest streams zeros, which must not cancel every goal.
             raise InputError("a trajectory is running; cancel it first")
-        if follower.mode is not Mode.SERVOING:
-            self.servo.reset(follower.rows[0], follower.rows[1])
-            follower.stream(follower.rows)
+        if cycle.w["source"] != STREAM:
+            self.servo.reset(cycle.rows[0], cycle.rows[1])
+            cycle.rows[3:] = 0.0
+            cycle.set(source=STREAM, mode=SERVOING)
+        self.active = True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from robot_mechanics.control import ControlLaw, JointReference
 from robot_mechanics.errors import InputError
 from robot_mechanics.motion import Trajectory
 from robot_mechanics.simulation.plant import Plant
-from robot_mechanics.simulation.sensors import Channel, Sensors, has_motor_encoders
+from robot_mechanics.simulation.sensors import Channel, Measurement, Sensors, has_motor_encoders
 
 # The log of a 7-joint arm then takes 2.3 GB.
 MOST_STEPS = 10_000_000
@@ -40,9 +41,25 @@ class SimulationLog:
         return float(np.sqrt(np.mean(self.error[self.time >= start] ** 2)))
 
 
+class Controller(Protocol):
+    """What :func:`simulate` needs of ``runtime.ArmController``, which lies in a layer above."""
+
+    @property
+    def reference(self) -> Array: ...
+
+    @property
+    def reason(self) -> str: ...
+
+    def step(
+        self, t: float, q: Any = None, v: Any = None, *, motor_q: Any = None, motor_v: Any = None
+    ) -> Array | None: ...
+
+    def follow(self, trajectory: Trajectory) -> None: ...
+
+
 def simulate(
     plant: Plant,
-    law: ControlLaw,
+    law: ControlLaw | Controller,
     trajectory: Trajectory | Callable[[float], JointReference],
     *,
     duration: float | None = None,
@@ -54,8 +71,9 @@ def simulate(
     The trajectory, or a function from time to a reference, starts at 0, as does the log's time.
     Neither plant nor law is reset, so a second call carries on from the first.
     ``on_step(plant, q, v)`` gets each measured state before the law does.
+
+    With an ``ArmController`` for ``law``, the safety layer runs too. That takes a Trajectory.
     """
-    reference_at = _as_function(trajectory, law.reference_order)
     if duration is None:
         if not isinstance(trajectory, Trajectory):
             raise InputError("a reference function has no end of its own: give a duration")
@@ -64,32 +82,73 @@ def simulate(
     count = max(round(positive(duration, "duration") / dt), 1)
     if count > MOST_STEPS:
         raise InputError(f"{duration:g} s are {count:,} steps; the most is {MOST_STEPS:,}")
-    if law.needs_motor_state and not has_motor_encoders(plant):
-        raise InputError(f"the law '{law.name}' needs motor-side encoders: use an elastic plant")
+    driver: _LawDriver | _ControllerDriver
+    if hasattr(law, "follow"):
+        driver = _ControllerDriver(plant, cast(Controller, law), trajectory)
+    else:
+        driver = _LawDriver(plant, law, trajectory)
 
     channel = Channel(plant, sensors or Sensors())
     log = SimulationLog(np.arange(count, dtype=float) * dt, *np.empty((4, count, dof)))
-    tau, answered = None, None
+    tau = None
     for step in range(count):
-        reference = reference_at(step * dt)
-        state = channel.measure(step)
+        state: Measurement | None = channel.measure(step)
         # Until its first command the arm is held by its brakes, so nothing is lost before it.
-        if tau is None or not channel.loses_state():
-            q, v = state.q[:dof], state.v[:dof]
-            if on_step is not None:
-                on_step(plant, q, v)
-            if law.needs_motor_state:
-                law.set_motor_state(state.q[dof:], state.v[dof:])
-            # As in the controller node, a late state meets the reference of its own time.
-            seen = reference if state.step == step else reference_at(max(state.step, 0) * dt)
-            command = law.step(q, v, seen, dt if answered is None else (step - answered) * dt)
-            answered = step
-            if tau is None or not channel.loses_command():
-                tau = command
-        log.q[step], log.v[step], log.reference[step] = plant.q, plant.v, reference.q
+        if tau is not None and channel.loses_state():
+            state = None
+        if on_step is not None and state is not None:
+            on_step(plant, state.q[:dof], state.v[:dof])
+        command, reference = driver.answer(step, state)
+        if command is not None and (tau is None or not channel.loses_command()):
+            tau = command
+        assert tau is not None
+        log.q[step], log.v[step], log.reference[step] = plant.q, plant.v, reference
         plant.step(tau)
         log.torque[step] = plant.torque
     return log
+
+
+class _LawDriver:
+    def __init__(self, plant: Plant, law: ControlLaw, trajectory: Any) -> None:
+        if law.needs_motor_state and not has_motor_encoders(plant):
+            raise InputError(
+                f"the law '{law.name}' needs motor-side encoders: use an elastic plant"
+            )
+        self._law, self._dof, self._dt = law, plant.robot.dof, plant.dt
+        self._reference_at = _as_function(trajectory, law.reference_order)
+        self._answered = -1
+
+    def answer(self, step: int, state: Measurement | None) -> tuple[Array | None, Array]:
+        """The command, if there is one, and the reference's positions."""
+        law, dof, dt = self._law, self._dof, self._dt
+        reference = self._reference_at(step * dt)
+        if state is None:
+            return None, reference.q
+        if law.needs_motor_state:
+            law.set_motor_state(state.q[dof:], state.v[dof:])
+        # As in the controller node, a late state meets the reference of its own time.
+        seen = reference if state.step == step else self._reference_at(max(state.step, 0) * dt)
+        elapsed, self._answered = (step - self._answered) * dt, step
+        return law.step(state.q[:dof], state.v[:dof], seen, elapsed), reference.q
+
+
+class _ControllerDriver:
+    def __init__(self, plant: Plant, controller: Controller, trajectory: Any) -> None:
+        if not isinstance(trajectory, Trajectory):
+            raise InputError("an ArmController follows a Trajectory, not a reference function")
+        self._plant, self._controller, self._trajectory = plant, controller, trajectory
+
+    def answer(self, step: int, state: Measurement | None) -> tuple[Array | None, Array]:
+        controller, dof, t = self._controller, self._plant.robot.dof, self._plant.time
+        if state is None:
+            return controller.step(t), controller.reference
+        motor_q, motor_v = (state.q[dof:], state.v[dof:]) if len(state.q) > dof else (None, None)
+        command = controller.step(t, state.q[:dof], state.v[:dof], motor_q=motor_q, motor_v=motor_v)
+        if command is None:
+            raise InputError(f"the controller does not start: {controller.reason}")
+        if step == 0:
+            controller.follow(self._trajectory)
+        return command, controller.reference
 
 
 def _as_function(

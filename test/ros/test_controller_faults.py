@@ -126,8 +126,8 @@ def test_with_zero_stamps_a_goal_is_timed_by_the_wall_clock(parts):
     driver.tamper = lambda n, q, v, t: [(n, q, v, 0.0)]
     let_pass(arm, driver, 0.3)
     # A gentle move, since this arm's time does not keep pace with the wall clock.
-    # The last joint stays: it is so light that friction, fed forward at the wrong pace, holds it.
-    start, step = time.monotonic(), np.r_[SWING[:6] / 8, 0.0]
+
+    start, step = time.monotonic(), SWING / 8
     assert arm.move(HOME + step, 2.0).error_code == 0
     assert time.monotonic() - start > 1.0
     let_pass(arm, driver, 0.5)
@@ -165,9 +165,11 @@ def test_overspeed_and_tracking_errors_stop_the_arm(parts, setting, push, fault)
 def test_spoiled_and_missing_states_stop_the_arm(parts, spoil, fault, words):
     arm, driver = parts
     arm.set(state_timeout=GUARD_TIMEOUT)
-    spoiled = iter([spoil] * (40 if fault == "stale_state" else 3))
 
     def begin():
+        end = time.monotonic() + 1.3 * GUARD_TIMEOUT
+        lasting = iter(lambda: spoil if time.monotonic() < end else None, None)
+        spoiled = lasting if fault == "stale_state" else iter([spoil] * 3)
         driver.tamper = lambda *state: next(spoiled, as_sent)(*state)
         driver.patience = SLOW_STEP
 

@@ -75,7 +75,7 @@ def test_every_law_is_chosen_at_run_time_without_a_step(parts):
 def test_a_gain_takes_effect_at_run_time(parts):
     arm, driver = parts
     with driver.lock:
-        driver.plant.set_payload(0.5)
+        driver.plant.set_payload(0.1)  # so little that no joint is stiffened on trial
     sags = []
     for kp in (400, 1600.0):
         arm.set(**{"computed_torque.kp": kp, "computed_torque.kd": [2.0 * kp**0.5] * 7})

@@ -8,7 +8,7 @@ from scipy.interpolate import BPoly
 
 from robot_mechanics import Robot
 from robot_mechanics.runtime.goals import Code, GoalRefusedError, JointTolerance, Point
-from robot_mechanics.runtime.references import Brake, Course, Slowdown, between, rows_at
+from robot_mechanics.runtime.kernels.cycle import REJOIN
 from support.rig import Rig, points
 
 PANDA = Robot.bundled("panda")
@@ -191,10 +191,18 @@ def test_a_storm_of_goals_keeps_to_the_limits_and_ends_each_once(rig):
 
 @pytest.mark.parametrize("kind", ["slowdown", "brake", "urgent brake"])
 def test_braking_rows_are_derivatives_of_each_other(kind):
-    course = Course(between(rows_at(HOME)[:3], rows_at(HOME + SWING)[:3], 1.0))
-    motion = Slowdown(course, 0.3, REST + 5)
-    if kind != "slowdown":
-        motion = Brake(HOME, SWING, REST + 2, REST + (np.inf if kind == "brake" else 0.04))
-    slope = (motion.sample(0.1 + 1e-6) - motion.sample(0.1 - 1e-6)) / 2e-6
-    np.testing.assert_allclose(slope[:-1], motion.sample(0.1)[1:], rtol=1e-5, atol=1e-6)
-    np.testing.assert_allclose(motion.sample(motion.duration)[1:], 0.0, atol=1e-12)
+    start = np.where(np.arange(7) == 0, PANDA.limits.upper - 0.1, HOME)
+    rig = Rig(PANDA, q0=start if kind == "urgent brake" else HOME, braking_deceleration=2.0)
+    cycle = rig.controller.cycle
+    if kind == "slowdown":
+        rig.move_by(SWING, 1.0)
+        rig.run(0.3)
+        rig.controller.cancel()
+    else:
+        cycle.v[:] = SWING
+        cycle.do(REJOIN)
+    assert cycle["urgent"].any() == (kind == "urgent brake")
+    slope = (cycle.preview(0.1 + 1e-6) - cycle.preview(0.1 - 1e-6)) / 2e-6
+    assert np.abs(slope[1]).max() > 0.5
+    np.testing.assert_allclose(slope[:-1], cycle.preview(0.1)[1:], rtol=1e-5, atol=1e-6)
+    np.testing.assert_allclose(cycle.preview(5.0)[1:], 0.0, atol=1e-12)

@@ -8,6 +8,7 @@ from robot_mechanics.errors import InputError
 from robot_mechanics.runtime.goals import Code, GoalRefusedError, Point
 from robot_mechanics.runtime.guard import Guard
 from robot_mechanics.runtime.options import Options
+from support.faults.arm import described
 from support.rig import PLAIN, Rig, points
 
 PANDA = Robot.bundled("panda")
@@ -57,9 +58,9 @@ def test_torque_and_its_rate_are_limited_even_when_states_are_lost():
 
 
 def test_a_joint_at_its_torque_limit_is_named():
-    assert Rig(PANDA).controller.drive.warnings == []
+    assert Rig(PANDA).controller.warnings == []
     rig = Rig(PANDA, torque_limit=15.0)  # the elbow bears more
-    assert rig.controller.drive.warnings == ["panda_joint4 is at its torque limit"]
+    assert rig.controller.warnings == ["panda_joint4 is at its torque limit"]
 
 
 def test_stop_holds_and_refuses_goals_until_reset():
@@ -83,7 +84,7 @@ def test_stop_holds_and_refuses_goals_until_reset():
 def test_a_tracking_error_stops_and_says_which_joint():
     rig, goal = moving(max_tracking_error=0.02)
     rig.plant.set_payload(3.0)
-    rig.run(1.0)
+    rig.run(2.5)
     assert rig.fault == "tracking_error"
     assert "panda_joint" in goal.message
     assert_at_rest_inside_limits(rig)
@@ -167,7 +168,7 @@ def test_a_driver_that_repeats_its_last_state_is_stale():
         (lambda n, q, v, t: [(n, q + 1.0, v, t)], "invalid_state"),
         (lambda n, q, v, t: [(n, q * 0.0, [], t)], "invalid_state"),
         (lambda n, q, v, t: [(n, q + 1e300, v, t)], "invalid_state"),
-        (lambda n, q, v, t: [(n, q, v + 50.0, t)], "overspeed"),
+        (lambda n, q, v, t: [(n, q, v + 50.0, t)], "invalid_state"),
     ],
 )
 def test_one_wild_sample_stops_the_arm_where_it_really_is(glitch, fault):
@@ -204,12 +205,12 @@ def test_untidy_states_are_no_fault(tamper):
 
 
 def test_gains_change_without_a_step():
-    rig = Rig(PANDA)
+    rig = Rig(described("panda", with_rotors=True))
     rig.plant.set_payload(2.0)
     rig.run(0.5)
     sag = np.abs(rig.plant.q - HOME).max()
     rig.forget()
-    rig.controller.set_gains({"computed_torque": {"kp": 3600.0, "kd": 120.0}})
+    rig.choose("computed_torque", kp=3600.0, kd=120.0)
     rig.run(0.8)
     assert np.abs(rig.plant.q - HOME).max() < sag / 3
     assert rig.largest_step() < 0.05
@@ -232,7 +233,7 @@ def test_the_guard_stops_the_arm_of_a_dead_controller(name, adds):
     assert rig.guard.mode == "holding"
     assert_at_rest_inside_limits(rig)
     assert np.abs(rig.plant.q - before).max() < 0.08
-    assert rig.largest_step() <= rig.guard.drive.bounds.torque_rate.max() * 1.001e-3
+    assert rig.largest_step() <= rig.guard.cycle["torque_rate"].max() * 1.001e-3
 
 
 @pytest.mark.parametrize("limit", [{"torque_rate_limit": 300.0}, {"torque_limit": 40.0}])

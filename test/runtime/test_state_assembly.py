@@ -3,14 +3,27 @@ import math
 import numpy as np
 import pytest
 
-from robot_mechanics.runtime.states import ArmStates, StateAssembler
+from robot_mechanics import Robot
+from robot_mechanics.runtime.controller import Controller
+from robot_mechanics.runtime.options import Options
+from robot_mechanics.runtime.states import StateAssembler
 
 NAMES = ["a", "b", "c"]
 
 
 @pytest.fixture
 def states():
-    return StateAssembler(NAMES, [False, False, True])
+    return StateAssembler(NAMES)
+
+
+@pytest.fixture
+def controller():
+    """Of an arm with the joints a, b and c, of which c turns without limit."""
+    link = {"a": 0.3, "mass": 1.0, "com": [-0.1, 0.0, 0.0], "inertia": [0.01, 0.01, 0.01]}
+    limits = {"a": {"lower": -9, "upper": 9}, "b": {"lower": -9, "upper": 9}, "c": {}}
+    joints = [{"name": name, **link, **limits[name]} for name in NAMES]
+    robot = Robot.from_dh(joints, convention="standard", angles="radians")
+    return Controller(robot, Options(robot_adds_gravity=False, robot_adds_friction=False))
 
 
 def feed(states, stamps, arrivals=None):
@@ -34,11 +47,11 @@ def test_joints_are_matched_by_name_across_senders(states):
 
 
 @pytest.mark.parametrize("velocities", [[], [math.nan] * 3, [0.5, math.inf, math.nan], [1.0]])
-def test_missing_velocities_are_estimated(states, velocities):
+def test_missing_velocities_are_estimated(controller, velocities):
     for k in range(50):
-        states.add(NAMES, [0.5 * 2e-3 * k] * 3, velocities, 1.0 + 2e-3 * k)
-        state = states.take(0.0)
-    np.testing.assert_allclose(state.v, 0.5, atol=1e-6)
+        controller.states.add(NAMES, [0.5 * 2e-3 * k] * 3, velocities, 1.0 + 2e-3 * k)
+        controller.update(0.0)
+    np.testing.assert_allclose(controller.cycle.v, 0.5, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -56,12 +69,12 @@ def test_unusable_positions_are_left_out_and_named(states, positions, words):
     assert words in states.problem
 
 
-def test_a_continuous_joint_is_unwrapped(states):
+def test_a_continuous_joint_is_unwrapped(controller):
     for k, angle in enumerate([3.13, 3.14, 3.15 - math.tau, 3.16 - math.tau]):
-        states.add(NAMES, [0.0, 0.0, angle], [], 1.0 + 0.01 * k)
-        state = states.take(0.0)
-    assert state.q[2] == pytest.approx(3.16)
-    assert state.v[2] == pytest.approx(1.0, abs=0.01)
+        controller.states.add(NAMES, [0.0, 0.0, angle], [], 1.0 + 0.01 * k)
+        controller.update(0.0)
+    assert controller.cycle.q[2] == pytest.approx(3.16)
+    assert controller.cycle.v[2] == pytest.approx(1.0, abs=0.01)
 
 
 def test_steps_come_from_the_stamps(states):
@@ -102,11 +115,13 @@ def test_a_state_sent_again_is_no_news(states):
     assert states.silence(5.0) == pytest.approx(4.999)
 
 
-def test_motor_encoders_are_awaited_only_on_request():
-    states = ArmStates(["a"], [False])
-    states.add(["a"], [1.0], [0.0], 1.0)
-    assert states.take(0.0, with_motors=True) is None
-    assert states.take(0.0).q == [1.0]
-    states.add(["a_motor", "a"], [1.1, 1.0], [0.0, 0.0], 1.001)
-    assert states.take(0.0, with_motors=True).q == [1.0]
-    assert states.motors.last.q == [1.1]
+def test_motor_encoders_in_a_message_of_their_own_are_awaited_but_not_for_ever(controller):
+    states, cycle = controller.states, controller.cycle
+    states.add(NAMES, [1.0] * 3, [], 1.0)
+    assert states.take(cycle, 0.0, with_motors=True)[1] is None
+    assert list(states.take(cycle, 0.0, with_motors=True)[1]) == [1.0] * 3
+    states.add(NAMES, [2.0] * 3, [], 1.001)
+    assert states.take(cycle, 0.0, with_motors=True)[1] is None
+    states.add([f"{name}_motor" for name in NAMES], [2.1] * 3, [], 1.001)
+    assert list(states.take(cycle, 0.0, with_motors=True)[1]) == [2.0] * 3
+    assert list(cycle["motor_q"]) == [2.1] * 3

@@ -46,11 +46,11 @@ class Rig:
 
     @property
     def fault(self):
-        return self.controller.safety.fault.value
+        return self.controller.fault
 
     @property
     def mode(self):
-        return self.controller.mode.value
+        return self.controller.mode
 
     def forget(self):
         """Empty the log, but for its last row."""
@@ -61,12 +61,11 @@ class Rig:
         return np.abs(np.diff(self["command"], axis=0)).max()
 
     def configure(self, **changes):
-        self.options = Options(**{**vars(self.options), **changes})
-        self.controller.configure(self.options, self.controller.prepare(self.options))
+        self.controller.change(changes)
+        self.options = self.controller.options
 
     def choose(self, law, **gains):
-        self.controller.set_gains({law: gains} if gains else {})
-        self.controller.choose_law(self.controller.laws.get(law))
+        self.configure(law=law, **{f"{law}.{name}": value for name, value in gains.items()})
 
     def follow(self, rows, *, names=None, delay=0.0, **tolerances):
         names = self.robot.joint_names if names is None else names
@@ -75,7 +74,7 @@ class Rig:
         return goal
 
     def move_by(self, offset, duration, **tolerances):
-        start = self.controller.follower.rows[0]
+        start = self.controller.cycle.rows[0].copy()
         return self.follow(points(start, start + offset, duration), **tolerances)
 
     def run(self, duration, each_step=None):
@@ -95,16 +94,16 @@ class Rig:
             for message in messages:
                 guard.states.add(*message)
             if (command := guard.update(plant.time)) is not None:
-                self.command = command
-                controller.yield_to_guard(command)
+                self.command = command.copy()
+                controller.take_over_from(command)
         if not self.frozen:
             for message in messages:
                 controller.states.add(*message)
             if (command := controller.update(plant.time)) is not None:
-                self.command = command
+                self.command = command.copy()
                 if guard:
                     guard.heard(command)
-            controller.observe()
-        for name, row in zip(self._log, (plant.q, plant.v, self.command, controller.follower.rows)):
-            self._log[name].append(row)
+            controller.observers.update()
+        for name, row in zip(self._log, (plant.q, plant.v, self.command, controller.cycle.rows)):
+            self._log[name].append(row.copy())
         plant.step(self.command)

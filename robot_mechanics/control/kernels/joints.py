@@ -10,6 +10,7 @@ from robot_mechanics.model.actuators import Actuators
 
 # The share of a torque that may be lost on the way to the motors before it counts as saturation.
 _SATURATION_TOLERANCE = 0.02
+FRICTION_COLUMNS = 9
 
 
 def friction_table(actuators: Actuators) -> Array:

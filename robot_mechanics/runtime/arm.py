@@ -1,0 +1,141 @@
+"""The controller node's safety layer and laws, for a loop of your own."""
+
+import math
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from robot_mechanics import Robot, _checks
+from robot_mechanics._checks import Array
+from robot_mechanics.errors import InputError
+from robot_mechanics.motion import Trajectory
+from robot_mechanics.runtime.controller import Controller
+from robot_mechanics.runtime.follower import Goal
+from robot_mechanics.runtime.options import OPTION_NAMES, Options
+
+
+class ArmController:
+    """Turns each measured state into a torque, and stops the arm safely after any fault.
+
+    The keywords are the controller node's parameters, with its defaults. ``law`` is a name or a
+    ControlLaw, and gains are given as ``**{"computed_torque.kp": 400.0}``. It works on a copy of
+    ``robot``. Other threads may call any method while one calls :meth:`step`.
+    """
+
+    def __init__(
+        self, robot: Robot, *, robot_adds_gravity: bool, robot_adds_friction: bool, **settings: Any
+    ) -> None:
+        options = Options(
+            robot_adds_gravity=robot_adds_gravity,
+            robot_adds_friction=robot_adds_friction,
+            **{name: settings.pop(name) for name in OPTION_NAMES & settings.keys()},
+        )
+        self._controller = Controller(robot, options)
+        self._controller.change(settings)
+        self._lock, self._cycle = self._controller.lock, self._controller.cycle
+        self._goal: Goal | None = None
+
+    @property
+    def mode(self) -> str:
+        """waiting, holding, following, servoing, braking, recovering or stopped."""
+        return self._controller.mode
+
+    @property
+    def fault(self) -> str:
+        """The name of the first fault since the last reset, or an empty string."""
+        return self._controller.fault
+
+    @property
+    def reason(self) -> str:
+        """The fault as a sentence, or what is being waited for."""
+        return self._controller.reason
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is not as it should be, but is no fault."""
+        return self._controller.warnings
+
+    @property
+    def reference(self) -> Array:
+        """The joint positions (dof,) at which the arm should now be."""
+        return self._cycle.rows[0].copy()
+
+    @property
+    def outcome(self) -> str:
+        """How the last trajectory ended: "goal reached", or else why not. Empty while it runs."""
+        return self._goal.message if self._goal else ""
+
+    def step(
+        self,
+        t: float,
+        q: ArrayLike | None = None,
+        v: ArrayLike | None = None,
+        *,
+        motor_q: ArrayLike | None = None,
+        motor_v: ArrayLike | None = None,
+    ) -> Array | None:
+        """One cycle at ``t`` seconds, with the state measured then. Without ``q``, none came.
+
+        Returns the torque (dof,) to send, without what the robot adds itself. That is None until
+        the first valid state, and from then on always finite; no state makes this raise. Without
+        ``v`` the velocities are estimated. ``motor_q`` and ``motor_v`` are an elastic arm's
+        motor-side encoders.
+        """
+        controller = self._controller
+        try:
+            t = float(t)
+        except (TypeError, ValueError, OverflowError):
+            t = math.nan
+        with self._lock:
+            if motor_q is not None:
+                self._cycle.give_motors(motor_q, motor_v)
+            if not controller.step(t, q, v) and not controller.started:
+                return None
+            if controller.observers.payload is not None:
+                controller.observers.update()
+            return self._cycle.command.copy()
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Start a trajectory now, in place of any other. One that is refused changes nothing."""
+        goal = self._controller.follower.prepare_trajectory(trajectory)
+        with self._lock:
+            self._controller.follow(goal)
+            self._goal = goal
+
+    def target_pose(self, pose: ArrayLike) -> None:
+        """Move the tool towards a pose (4x4, base frame), as long as such calls keep coming."""
+        self._controller.stream(self._controller.streams.set_pose, _checks.pose(pose, "pose"))
+
+    def target_twist(self, twist: ArrayLike) -> None:
+        """Move the tool at a twist (m/s, then rad/s; base axes), as long as calls keep coming."""
+        streams = self._controller.streams
+        self._controller.stream(streams.set_twist, _checks.vector(twist, 6, "twist"))
+
+    def cancel(self) -> None:
+        """Brake along the path. That is no fault."""
+        with self._lock:
+            self._controller.cancel()
+
+    def stop(self) -> None:
+        """Brake along the path, and refuse to move until :meth:`reset`."""
+        with self._lock:
+            self._controller.stop()
+
+    def reset(self) -> None:
+        """Leave the stopped state, or raise a RobotMechanicsError with what prevents that."""
+        with self._lock:
+            self._controller.reset()
+
+    def configure(self, **settings: Any) -> None:
+        """Change any of the constructor's keywords but the first two: all of them, or none.
+
+        A law's first use may take seconds. Another thread can go on stepping meanwhile.
+        """
+        self._controller.change(settings)
+
+    def take_over_from(self, command: ArrayLike) -> None:
+        """Before the first step: go on from the torque (dof,) that was last sent to the arm."""
+        with self._lock:
+            if self._controller.started:
+                raise InputError("take_over_from must come before the first state")
+            self._controller.take_over_from(_checks.vector(command, self._cycle.dof, "command"))

@@ -1,0 +1,90 @@
+"""Where the arm probably is while no state can be believed.
+
+The model moves `q` and `v` on under the torque that is really sent, so the brake that acts on them
+allows for the torque and rate limits. Friction is left out: it can only help to stop.
+"""
+
+from robot_mechanics._kernels.compiling import routine
+from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.control.kernels.joints import joint_friction
+from robot_mechanics.runtime.kernels import causes
+from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.mechanics import accelerate, factorise_mass
+from robot_mechanics.runtime.kernels.record import Record
+from robot_mechanics.runtime.kernels.sensing import note_doubt
+
+_LONGEST_STEP = 0.03  # s
+_LEAST_STILLNESS = 0.02  # s
+_FASTEST_UNSEEN = 0.6  # rad/s or m/s; the joint may as well be held, and then gets the brake
+_IMMOVABLE = 1e9  # an inertia
+
+
+@routine
+def go_blind(w: Record) -> None:
+    """Fix the load to be borne from here on."""
+    w.blind = True
+    for j in range(w.dof):
+        w.seen[j] = False
+        w.coast_load[j] = w.kept_load[j] + joint_friction(w.friction[j], 0.0)
+        if w.unseen_v[j]:  # the load has since been taken from a position that may be stale
+            w.coast_load[j] += w.load_at_stop[j] - w.kept_load[j]
+            w.kept_load[j] = w.load_at_stop[j]
+        w.error_before[j] = w.rows[0, j] - w.q[j]
+        w.q[j] += w.unseen_q[j]
+        w.v[j] += w.unseen_v[j]
+        w.unseen_q[j] = w.unseen_v[j] = 0.0
+
+
+@routine
+def predict(w: Record, dt: float) -> None:
+    """Move the joints on that were not `seen`."""
+    change, rotors = w.scratch, w.probe[0]
+    for j in range(w.dof):
+        rotors[j] = _IMMOVABLE if w.seen[j] else w.rotor_estimate[j]
+        change[j] = (w.sent[j] - w.bias[j] - w.coast_load[j]) * min(dt, _LONGEST_STEP)
+        for i in range(w.dof):
+            change[j] -= w.seen[i] * w.mass[j, i] * (w.v[i] - w.last_v[i])
+    factorise_mass(w, rotors)
+    accelerate(w, change)
+    for j in range(w.dof):
+        if w.seen[j]:
+            continue
+        v = w.v[j] + change[j]
+        q = w.q[j] + 0.5 * (w.v[j] + v) * dt
+        w.q[j] = clip(q, min(w.lower[j], w.q[j]), max(w.upper[j], w.q[j]))
+        w.v[j] = v if w.q[j] == q else 0.0
+
+
+@routine
+def notice_no_answer(w: Record) -> bool:
+    """Whether a position has not changed in its last bit, under more torque than friction holds.
+
+    The joint may be held, or its driver may repeat old values while it moves unseen. Until that is
+    clear, `unseen_q` and `unseen_v` follow the motion that it would have made.
+    """
+    a, rotors, moving, suspect, found = w.scratch, w.probe[0], False, False, False
+    for j in range(w.dof):
+        moving |= w.rows[1, j] != 0.0
+    for j in range(w.dof):
+        a[j], rotors[j] = 0.0, _IMMOVABLE
+        if not (w.still_for[j] and (w.rows[1, j] != 0.0 or (moving and w.all_still))):
+            w.unseen_q[j] = w.unseen_v[j] = 0.0
+            w.load_at_stop[j], w.torque_at_stop[j] = w.kept_load[j], w.felt[TORQUE, j]
+            continue
+        # What the joint lost in speed when it seemed to stop counts as torque that it did not get.
+        friction = joint_friction(w.friction[j], w.v[j] + w.unseen_v[j])
+        friction -= joint_friction(w.friction[j], w.v[j])
+        a[j] = w.unexplained[j] - w.torque_at_stop[j] - friction
+        rotors[j], suspect = max(w.rotor_estimate[j], w.rotor[j]), True
+        push = w.felt[TORQUE, j] - w.torque_at_stop[j]
+        if abs(push) > (2.0 - w.all_still) * w.stiction[j] and w.still_for[j] > _LEAST_STILLNESS:
+            found |= not note_doubt(w, causes.UNMOVED, j, push, 0.0)
+            w.all_were_still = w.all_still
+    if suspect:
+        factorise_mass(w, rotors)
+        accelerate(w, a)
+        for j in range(w.dof):
+            if rotors[j] < _IMMOVABLE:
+                w.unseen_v[j] = clip(w.unseen_v[j] + a[j] * w.dt, -_FASTEST_UNSEEN, _FASTEST_UNSEEN)
+                w.unseen_q[j] += w.unseen_v[j] * w.dt
+    return found and w.doubt == causes.UNMOVED

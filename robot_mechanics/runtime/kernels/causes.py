@@ -1,0 +1,25 @@
+"""Why an arm is stopped, as numbers. `runtime/faults.py` has the names and the sentences."""
+
+(
+    NONE,
+    STOP_REQUESTED,
+    GUARD_TOOK_OVER,
+    LAW_FAILED,
+    OVERSPEED,
+    TRACKING_ERROR,
+    JOINT_LIMIT,
+    OUTSIDE_LIMITS,
+    COLLISION,
+    BLOCKED,
+    UNMOVED,
+    SLOW_LOOP,
+    NO_STATE,
+    HELD_UP,
+    STRAYED,
+    NO_MOTORS,
+    NOT_FINITE,
+    JUMPED,
+    FROZEN,
+    WRONG_VELOCITY,
+    CAUSES,
+) = range(21)

@@ -1,0 +1,85 @@
+"""The load: the torque that was sent and that the model does not explain.
+
+Part of it is no weight, but friction and rotor inertia that the model lacks. Braking without states
+must not keep that part, or it would drive the arm on. It shows in how the load changes with the
+direction of motion and with the acceleration, and is fitted to those by least squares.
+"""
+
+import math
+
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.control.kernels.joints import joint_friction
+from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.loop import time_response
+from robot_mechanics.runtime.kernels.record import Record
+
+TORQUE, _DIRECTION, _ACCELERATION = range(3)  # the rows of `felt`, `smooth` and `drift`
+BANDWIDTH = 50.0  # rad/s, of `felt`
+_SMOOTHING, _DRIFT_TIME = 0.03, 0.2  # s
+_STEADY_TIME = 0.05  # s
+_MOVING = 0.02  # rad/s or m/s
+# Sums of squares: what the fit remembers at most, and what it needs before it believes anything.
+_MEMORY, _DOUBT_OF_DRAG, _DOUBT_OF_ROTOR = 2.0, 0.003, 0.03
+
+
+@routine
+def observe(w: Record) -> None:
+    """Take the step from `last_v` to `v`."""
+    free = not (w.strained or w.yielding)
+    steady = free
+    dt, needed = w.dt, w.probe[0]
+    fast, smooth = -math.expm1(-BANDWIDTH * dt), share_of(dt, _SMOOTHING)
+    slow = share_of(dt, _DRIFT_TIME)
+    for j in range(w.dof):
+        w.scratch[j] = (w.v[j] - w.last_v[j]) / dt
+    for j in range(w.dof):
+        torque = 0.5 * (w.bias[j] + w.last_bias[j])
+        torque += joint_friction(w.friction[j], 0.5 * (w.v[j] + w.last_v[j]))
+        for i in range(w.dof):
+            torque += w.mass[j, i] * w.scratch[i]
+        needed[j] = torque
+        # Friction holds a joint at rest with what it bore when the joint stopped.
+        if abs(w.v[j]) > _MOVING:
+            w.direction[j] = math.copysign(1.0, w.v[j])
+        w.unexplained[j] = w.sent[j] - torque
+        signals = w.unexplained[j], w.direction[j], w.scratch[j]
+        for k in range(3):
+            w.felt[k, j] += fast * (signals[k] - w.felt[k, j]) + 1e-100
+            w.smooth[k, j] += smooth * (w.felt[k, j] - w.smooth[k, j])
+            w.drift[k, j] += slow * (w.smooth[k, j] - w.drift[k, j])
+        sudden = abs(w.felt[TORQUE, j] - w.smooth[TORQUE, j]) / w.stiction[j]
+        steady, free = steady and sudden < 0.25, free and sudden < 1.0
+    w.steady_for = w.steady_for + dt if steady else 0.0
+    for j in range(w.dof):
+        if free:
+            _fit(w, j)
+        # An impact is no load, so what a stop keeps is the last load that was steady.
+        if w.steady_for > _STEADY_TIME:
+            w.kept_load[j] = _dead_load(w, j)
+    time_response(w, needed)
+
+
+@inline
+def _dead_load(w: Record, j: int) -> float:
+    """The load without what friction and acceleration have added."""
+    moving = w.drag[j] * w.smooth[_DIRECTION, j] + w.rotor_estimate[j] * w.smooth[_ACCELERATION, j]
+    return w.smooth[TORQUE, j] - moving
+
+
+@inline
+def _fit(w: Record, j: int) -> None:
+    y = w.smooth[TORQUE, j] - w.drift[TORQUE, j]
+    s = w.smooth[_DIRECTION, j] - w.drift[_DIRECTION, j]
+    a = w.smooth[_ACCELERATION, j] - w.drift[_ACCELERATION, j]
+    kept, sums = 1.0 - min(w.dt * s * s / _MEMORY, 1.0), w.moments
+    products = s * s, s * a, a * a, s * y, a * y
+    for k in range(5):
+        sums[k, j] = kept * sums[k, j] + w.dt * products[k]
+    ss, sa, aa = sums[0, j] + _DOUBT_OF_DRAG, sums[1, j], sums[2, j] + _DOUBT_OF_ROTOR
+    rotor = (ss * sums[4, j] - sa * sums[3, j]) / (ss * aa - sa * sa)
+    # Too much inertia would brake a light joint into reverse.
+    most = min(4.0 * w.usual_rotor[j], w.mass[j, j] + 2.0 * w.proven_rotor[j])
+    w.rotor_estimate[j] = clip(rotor, 0.0, most)
+    drag = (sums[3, j] - sa * w.rotor_estimate[j]) / ss
+    w.drag[j] = clip(drag, -w.stiction[j], w.stiction[j])

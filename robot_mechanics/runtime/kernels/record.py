@@ -1,0 +1,152 @@
+"""The one record that holds an arm's model, settings and state. In the kernels it is called `w`.
+
+Only the trajectory lies outside it, in the array `path`, so that a long one is handed over without
+a copy. Arrays have room for more joints than the arm has; the first `dof` entries count.
+"""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from robot_mechanics._kernels.motion import ROWS
+from robot_mechanics._kernels.records import fields
+from robot_mechanics.control.kernels.feedback import GAIN_ROWS
+from robot_mechanics.control.kernels.joints import FRICTION_COLUMNS
+from robot_mechanics.model.tree import BODY
+
+Record: TypeAlias = Any
+
+LEAST_ROOM = 16  # moving joints; every arm up to this size shares one compiled cycle
+ORDER = 4  # the reference has q and this many derivatives
+STEP_BLOCK = 16
+LAGS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 45, 60)  # cycles
+HISTORY = 64
+SUBTREE_ROWS = 10
+
+WAITING, RUNNING, STOPPED, WATCHING = range(4)  # `phase`; only the guard watches
+HOLDING, FOLLOWING, SERVOING, BRAKING, RECOVERING = range(5)  # `mode`
+STILL, PATH, BRAKE, DAMP, STREAM = range(5)  # `source` of the reference
+
+
+def room_for(bodies: int) -> int:
+    return max(LEAST_ROOM, 1 << (bodies - 1).bit_length())
+
+
+@cache
+def layout(room: int) -> np.dtype[Any]:
+    def counts(names: str) -> list[tuple[Any, ...]]:
+        return fields(np.int64, (), names)
+
+    def flags(names: str) -> list[tuple[Any, ...]]:
+        return fields(np.bool_, (), names)
+
+    def numbers(names: str) -> list[tuple[Any, ...]]:
+        return fields(float, (), names)
+
+    def joints(names: str, *rows: int) -> list[tuple[Any, ...]]:
+        return fields(float, (*rows, room), names)
+
+    model = [
+        *counts("dof body_count"),
+        *fields(BODY, (room,), "bodies"),
+        # Each body's mass and first moment as the robot's own gravity compensation has them.
+        *fields(float, (room, 4), "told"),
+        *fields(float, (3,), "gravity"),
+        *fields(float, (room, FRICTION_COLUMNS), "friction"),
+        *joints("wraps lower upper velocity_limit top_speed stiction usual_rotor"),
+    ]
+    settings = [
+        *flags("adds_gravity brakes_hard"),
+        *numbers("margin recovery_range state_timeout driver_period release_speed stop_damping"),
+        *joints("fastest torque_limit torque_rate deceleration largest_error collision_torque"),
+        *joints("gains stop_gains", GAIN_ROWS),
+        *joints("friction_share"),
+        # What kind of law is chosen. One that is `hosted` runs between the cycle's halves.
+        *flags("hosted compliant follows presses needs_motors"),
+        *numbers("law_damping"),
+    ]
+    exchange = [
+        *joints("given_q given_v motor_q motor_v"),
+        *flags("motors_given"),
+        # What a host may know better than `t` tells: the time for which it has had no state,
+        # and the step between the driver's last two states, answered or not.
+        *numbers("waited spacing"),
+        *joints("law_torque law_feedforward law_applied foreign_command command"),
+        *flags("taken_over news"),
+    ]
+    sensing = [
+        *flags("blind has_motors motors_good all_still all_were_still observed"),
+        *counts("doubt doubt_joint samples were_moving"),
+        *numbers("doubt_value doubt_before doubted_for called_at sampled_at seen_at silence"),
+        *numbers("dt pending motor_silence"),
+        *joints("q v last_q last_v raw_q raw_v estimated_v smooth_v quantum q_noise slip owed"),
+        *joints(
+            "speed_at_stop still_for restless raw_change seen frozen_for leapt settling distrust"
+        ),
+        *joints("last_motor_q last_motor_v link_at_motor_change twist"),
+        *joints("unseen_q unseen_v load_at_stop torque_at_stop error_before"),
+    ]
+    loop = [
+        *flags("period_known on_probation"),
+        *counts("steps lag_index reversals cycles"),
+        *numbers("period usual_step delay softness slow_for"),
+        *numbers("needed_power since_reversal quiet_for probation"),
+        *fields(float, (STEP_BLOCK,), "recent_steps"),
+        *fields(float, (2, len(LAGS)), "lag_sums"),
+        *joints("needed_filter sent_filter", 3),
+        *joints("last_peak"),
+        *joints("sent_history", HISTORY),
+    ]
+    mechanics = [
+        *fields(float, (room, ROWS, 3), "motion"),
+        *fields(float, (room, SUBTREE_ROWS, 3), "subtree"),
+        *fields(float, (room, room), "mass factor"),
+        *joints("bias last_bias weight added"),
+    ]
+    reference = [
+        *counts("source"),
+        *numbers("elapsed clock clock_start goal_start first_rate last_rate ramp_time end"),
+        *numbers("fade_start fade_time least_speed slowed_at"),
+        *joints("anchor brake_v brake_time brake_start urgent"),
+        *joints("fade", 6),
+        *joints("rows shown probe", ORDER + 1),
+    ]
+    goal = [
+        *flags("has_goal"),
+        *counts("outcome missed_row missed_joint"),
+        *numbers("goal_time missed_by missed_bound"),
+        *joints("path_tolerance goal_tolerance", 2),
+    ]
+    supervisor = [
+        *counts("phase mode cause fault_joint"),
+        *numbers("fault_value fault_bound fault_speed yield_left settle_left"),
+        *flags("yielding"),
+        *joints("yield_from contact_free"),
+    ]
+    torque = [
+        *flags("takes_torque_over saturated"),
+        *numbers("blend_left"),
+        *joints("sent wanted unbounded nominal last_feedback held blend integral scratch"),
+    ]
+    load = [
+        # Rows: the torque that the model does not explain, the direction, and the acceleration.
+        *joints("felt smooth drift", 3),
+        *joints("moments", 5),
+        *joints("unexplained direction drag rotor_estimate kept_load coast_load"),
+        *numbers("steady_for"),
+    ]
+    strain = [
+        *flags("strained"),
+        *counts("failed_catches strained_joint"),
+        *numbers("strained_for obeyed_for leapt_ago returning_for"),
+        *joints("unproven proven long_proven borne catch taut excess"),
+    ]
+    stiffening = [
+        *joints("rotor growth proven_rotor most_rotor stuck_for excused_error calm_push peak_push"),
+        *joints("calm_v calm_lag v_noise last_change jolt"),
+        *joints("swing last_swing swing_time last_swing_time swings growing"),
+    ]
+    parts = model, settings, exchange, sensing, loop, mechanics, reference, goal, supervisor
+    every = (*parts, torque, load, strain, stiffening)
+    return np.dtype([field for part in every for field in part], align=True)

@@ -1,0 +1,76 @@
+"""Stiffness for joints whose rotor inertia the description does not give.
+
+Feedback passes through the mass matrix, so a wrist that is modelled as a bare link is far too soft
+for real friction. But a simulator's wrist may really be that light, and would not bear more gain.
+So the `rotor` inertia that feedback assumes starts at zero. It grows while the joint is off its
+reference, up to what is usual for a motor of that strength, and falls as soon as the joint shows
+itself to be lighter.
+"""
+
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.loop import lag
+from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, Record
+from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
+from robot_mechanics.runtime.kernels.ringing import CALM_TIME, LONGEST_SWING
+
+_TOLERATED_ERROR = 4e-3  # rad or m
+_GROWTH, _GENTLE_GROWTH = 50.0, 20.0  # 1/s
+_LONGEST_LAG = 0.009  # s; a slower loop makes no trials
+_KICK = 0.1  # rad/s or m/s
+_LONGEST_TRY = 0.3  # s for which a joint that does not answer keeps what it has gained
+_RECOVERY, _RECOVERY_IN_NEED = 0.05, 20.0  # 1/s, of the bound that a light joint has set
+
+
+@routine
+def stiffen(w: Record, may_grow: bool) -> None:
+    slow = lag(w) > _LONGEST_LAG
+    for j in range(w.dof):
+        if w.usual_rotor[j] == 0.0:
+            continue
+        if slow:
+            w.rotor[j] *= 1.0 - share_of(w.dt, 0.02)
+        error, rate = w.rows[0, j] - w.q[j], w.rows[1, j] - w.v[j]
+        before = w.rotor[j]
+        _heed_jolts(w, j)
+        asked = w.v[j] * (w.rows[1, j] + 15.0 * error) > 0.0 and w.source not in (BRAKE, DAMP)
+        if abs(w.v[j]) > 0.01 and asked and not (w.taut[j] or w.yielding):
+            w.proven_rotor[j] += share_of(w.dt, 0.05) * (w.rotor[j] - w.proven_rotor[j])
+            w.stuck_for[j] = w.excused_error[j] = 0.0
+        elif w.rotor[j] > 1.5 * w.proven_rotor[j] and abs(w.v[j]) < 0.01:
+            w.stuck_for[j] += w.dt
+        if w.stuck_for[j] > _LONGEST_TRY:
+            w.rotor[j], w.excused_error[j], w.stuck_for[j] = w.proven_rotor[j], error, 0.0
+        need = min(abs(error), abs(error - w.excused_error[j])) / _TOLERATED_ERROR - 1.0
+        calm = w.swings[j] < 2.0 or w.swing_time[j] > LONGEST_SWING
+        if w.source == DAMP:
+            need = abs(rate) / RESTING_SPEED - 1.0
+        if may_grow and not slow and need > 0.0 and calm:
+            # A joint that moves gets a jolt from a gain that grows too fast.
+            stuck = abs(w.v[j]) < max(0.01, 0.25 * abs(w.rows[1, j])) or w.source == DAMP
+            growth = min((_GROWTH if stuck else _GENTLE_GROWTH) * w.dt * min(need, 1.0), 0.2)
+            w.rotor[j] += growth * (w.rotor[j] + min(w.mass[j, j], 0.1 * w.usual_rotor[j]))
+        recovery = _RECOVERY_IN_NEED if w.taut[j] and calm else _RECOVERY
+        bound = w.most_rotor[j] + recovery * w.dt * (w.most_rotor[j] + w.mass[j, j])
+        w.most_rotor[j] = min(bound, w.usual_rotor[j])
+        w.rotor[j] = min(w.rotor[j], w.most_rotor[j], max(w.usual_rotor[j] - w.mass[j, j], 0.0))
+        w.proven_rotor[j] = min(w.proven_rotor[j], w.rotor[j])
+        w.growth[j] = w.rotor[j] - before if w.rotor[j] > 1.005 * before else 0.0
+
+
+@routine
+def drop_unproven_rotors(w: Record) -> None:
+    for j in range(w.dof):
+        w.rotor[j] = w.proven_rotor[j]
+
+
+@inline
+def _heed_jolts(w: Record, j: int) -> None:
+    share, rotor = share_of(w.dt, LONGEST_SWING), w.rotor[j]
+    w.calm_push[j] += share * (w.last_feedback[j] - w.calm_push[j])
+    w.peak_push[j] = max(abs(w.last_feedback[j] - w.calm_push[j]), (1.0 - share) * w.peak_push[j])
+    if w.jolt[j] > (0.0 if w.swings[j] > 2.0 else _KICK):
+        # It is at most this heavy, unless something else has pushed it.
+        w.rotor[j] = min(rotor, 1.5 * w.peak_push[j] * CALM_TIME / w.jolt[j])
+    if w.swings[j] > 2.0 and w.swing_time[j] == 0.0 and rotor > 0.3 * w.mass[j, j]:
+        w.most_rotor[j] = rotor / 2.0

@@ -1,0 +1,121 @@
+"""The ways of coming to rest after a fault, and of holding there."""
+
+import math
+
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.record import BRAKE, BRAKING, DAMP, STILL, STOPPED, Record
+from robot_mechanics.runtime.kernels.reference import (
+    RESTING_SPEED,
+    brake,
+    brake_joint,
+    hold,
+    room,
+)
+from robot_mechanics.runtime.kernels.stiffening import drop_unproven_rotors
+from robot_mechanics.runtime.kernels.strain import relax
+
+_HARDEST_DAMPING = 120.0  # 1/s
+_NO_LONGER_SLOWING = 0.06  # s; a load makes a damped arm creep for ever
+_YIELD_TIME, _YIELD_LAG = 0.7, 0.05  # s
+_YIELD_TRAVEL = 0.05  # rad or m; an arm that gives way further is sinking, or being pushed
+_SETTLING_TIME = 0.4  # s
+_LEFT_BEHIND = 0.15  # rad/s or m/s
+
+
+@routine
+def brake_from_state(w: Record) -> None:
+    """Put the reference on the arm, and keep the load that feedback was bearing."""
+    for j in range(w.dof):
+        w.held[j] = w.kept_load[j]
+    if w.brakes_hard or w.yielding:
+        _damp(w)
+    else:
+        brake(w, w.q, w.v)
+    _begin(w)
+
+
+@routine
+def give_way(w: Record) -> None:
+    """Stop pressing: keep only the load that has long been there, and let the arm move back."""
+    for j in range(w.dof):
+        most = 0.5 * w.collision_torque[j]
+        w.long_proven[j] = clip(w.long_proven[j], -most, most)
+        if w.phase == STOPPED and w.settle_left > 0.0:  # it gave way just now, and again
+            w.long_proven[j] = w.held[j]
+        w.held[j] = w.proven[j] = w.kept_load[j] = w.long_proven[j]
+    w.yielding, w.yield_left, w.failed_catches = True, _YIELD_TIME, 0
+    drop_unproven_rotors(w)
+    _damp(w)
+    _begin(w)
+
+
+@routine
+def attend_stop(w: Record) -> None:
+    """Keep the reference of a stop with an arm that does not move as it was meant to."""
+    if w.source == BRAKE:
+        for j in range(w.dof):
+            if math.copysign(1.0, w.rows[1, j]) * w.v[j] < abs(w.rows[1, j]) - _LEFT_BEHIND:
+                brake_joint(w, j, w.q[j], w.v[j] if w.v[j] * w.rows[1, j] > 0.0 else 0.0)
+    elif w.source == DAMP:
+        _go_on_damping(w)
+    elif w.yielding and w.source == STILL:
+        _go_on_yielding(w)
+    w.settle_left = _SETTLING_TIME if w.yielding else w.settle_left - w.dt
+    if w.settle_left > 0.0:
+        for j in range(w.dof):
+            w.contact_free[j] = w.smooth[TORQUE, j]
+
+
+@inline
+def damping_of(w: Record, j: int, usual: float) -> float:
+    """A joint coasts v / d, so d is raised until that is at most half the way to its limit."""
+    left = max(room(w, j, w.q[j], w.v[j]), 1e-9)
+    return clip(2.0 * abs(w.v[j]) / left, usual, max(usual, _HARDEST_DAMPING))
+
+
+@inline
+def _begin(w: Record) -> None:
+    relax(w)
+    w.blend_left, w.takes_torque_over = 0.0, False
+    for j in range(w.dof):
+        w.integral[j] = 0.0
+        w.twist[j] = w.last_motor_q[j] - w.q[j]
+
+
+@inline
+def _damp(w: Record) -> None:
+    hold(w, w.q)
+    w.source, w.mode, w.least_speed, w.slowed_at = DAMP, BRAKING, math.inf, 0.0
+
+
+@inline
+def _go_on_damping(w: Record) -> None:
+    speed, fastest = 0.0, 0.0
+    for j in range(w.dof):
+        w.rows[0, j] = w.yield_from[j] = w.q[j]
+        speed, fastest = speed + w.mass[j, j] * w.v[j] ** 2, max(fastest, abs(w.v[j]))
+    w.elapsed += w.dt
+    if speed < 0.8 * w.least_speed:
+        w.least_speed, w.slowed_at = speed, w.elapsed
+    if fastest < RESTING_SPEED or w.elapsed - w.slowed_at > _NO_LONGER_SLOWING:
+        for j in range(w.dof):
+            w.scratch[j] = _inside(w, j, w.q[j])
+        hold(w, w.scratch)
+
+
+@inline
+def _go_on_yielding(w: Record) -> None:
+    w.yield_left -= w.dt
+    w.yielding = w.yield_left > 0.0
+    for j in range(w.dof):
+        w.anchor[j] += share_of(w.dt, _YIELD_LAG) * (_inside(w, j, w.q[j]) - w.anchor[j])
+        w.yielding &= abs(w.q[j] - w.yield_from[j]) < _YIELD_TRAVEL
+
+
+@inline
+def _inside(w: Record, j: int, q: float) -> float:
+    margin = min(w.margin, (w.upper[j] - w.lower[j]) / 2)
+    return clip(q, w.lower[j] + margin, w.upper[j] - margin)

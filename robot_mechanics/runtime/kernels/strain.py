@@ -1,0 +1,170 @@
+"""Bounds the feedback torque to what the arm can shed if what opposes it lets go.
+
+A weight, a wall, a hand and a driver that ignores us all take torque without accelerating the arm.
+Only the weight stays. So torque counts as `proven` only once the arm has moved under it as it was
+told to, and what lies beyond that is bounded:
+
+- no joint is pushed back to its reference faster than half of `release_speed`, and
+- the rate limit can remove it all before a joint has gained about as much again.
+
+An arm that strains at this bound gets a little more, the `catch`. A weight then comes back, and is
+proven. Anything else does not, and the supervisor calls the arm blocked.
+"""
+
+import math
+
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.loop import answered_share, lag
+from robot_mechanics.runtime.kernels.mechanics import accelerate, factorise_mass, times_mass
+from robot_mechanics.runtime.kernels.record import DAMP, RUNNING, Record
+from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
+
+LONGEST_STRAIN = 0.45  # s
+_DAMPING = 60.0  # 1/s, of the default gains
+_RETURN_SHARE, _SHED_SHARE, _COMPLIANT_SHED_SHARE = 0.5, 0.4, 0.7  # of `release_speed`
+_LEAST_LAG = 0.003  # s
+_CATCH_GAIN = 1800.0  # 1/s^2
+_CATCH_SPEED = 0.04  # rad/s or m/s, at which a caught joint is to come back
+_CATCH_TIME = 0.006  # s; the catch is at most what the rate limit sheds in this time
+_RETURN_TIME = 0.04  # s; no stiff wall lets a joint come back for so long
+_PROOF_RATE = 2.0  # times `stiction`, for each rad that the arm moves: no weight changes faster
+_ERROR_SCALE = 0.01  # rad or m
+_TOO_FAST = 0.18  # rad/s or m/s; a joint that comes back like this was let go
+_TRUST_TIME = 0.05  # s
+_LONG_TIME, _LETTING_GO = 2.0, 0.3  # s
+
+
+@routine
+def bound_feedback(w: Record, compliant: bool) -> None:
+    """Cut `wanted` down, and mark the joints that strain in `taut`, with the sign of their push."""
+    # A compliant law may press on purpose, so it is credited with the rotors of a real arm.
+    rotors = w.most_rotor if compliant else w.rotor
+    a, returning = w.scratch, _RETURN_SHARE * w.release_speed
+    for j in range(w.dof):
+        feedback = w.wanted[j] - w.nominal[j]
+        w.borne[j] = clip(w.proven[j], min(feedback, 0.0), max(feedback, 0.0))
+        a[j] = w.unproven[j] = feedback - w.borne[j]
+    factorise_mass(w, rotors)
+    accelerate(w, a)
+    damping, late = max(w.law_damping, _DAMPING) * w.softness, max(lag(w), _LEAST_LAG)
+    budget = (_COMPLIANT_SHED_SHARE if compliant else _SHED_SHARE) * w.release_speed
+    cut, hardest = False, 0.0
+    for j in range(w.dof):
+        sign = math.copysign(1.0, a[j])
+        behind = sign * (w.rows[1, j] - w.v[j])
+        stiffest = budget / late if compliant else min(2.0 * damping * returning, budget / late)
+        most = stiffest * min(1.0 + behind / returning, 1.0) + damping * max(behind, 0.0)
+        if most < 0.0:  # too fast already: a stiff law brakes, and a compliant one lets go
+            most = 0.0 if compliant else damping * (returning + behind)
+        w.excess[j] = a[j]
+        # A joint that is on its way back at full speed is held in check, but does not strain.
+        w.taut[j] = sign if abs(a[j]) > most and behind > -0.8 * returning else 0.0
+        if abs(a[j]) > most:
+            a[j], cut = sign * most, True
+        hardest = max(hardest, abs(a[j]))
+    shedding = 0.0
+    for j in range(w.dof):
+        shedding = max(shedding, abs(times_mass(w, rotors, a, j)) / w.torque_rate[j])
+    shedding /= answered_share(w)
+    share = 1.0
+    for j in range(w.dof):
+        gain = budget + max(math.copysign(1.0, a[j]) * (w.rows[1, j] - w.v[j]), 0.0)
+        if abs(a[j]) * (late + 0.5 * shedding) > gain:
+            root = math.sqrt(late * late + 2.0 * shedding * gain / abs(a[j]))
+            share = min(share, 2.0 * gain / (abs(a[j]) * (late + root)))
+    longest = 0.0
+    for j in range(w.dof):
+        if share < 1.0 and abs(a[j]) > 0.5 * hardest:
+            w.taut[j] = math.copysign(1.0, a[j])
+        if cut or share < 1.0:
+            w.wanted[j] = w.nominal[j] + w.borne[j] + share * times_mass(w, rotors, a, j)
+        longest = max(longest, abs(times_mass(w, rotors, w.catch, j)) / w.torque_rate[j])
+    if longest > 0.0:
+        allowed = min(_CATCH_TIME * 2.0**w.failed_catches * answered_share(w) / longest, 1.0)
+        for j in range(w.dof):
+            w.catch[j] *= allowed
+        for j in range(w.dof):
+            w.wanted[j] += times_mass(w, rotors, w.catch, j)
+
+
+@routine
+def judge_strain(w: Record) -> None:
+    """Follow the load with `proven` as far as the arm's motion bears it out."""
+    dt, along, square, urgency, pace = w.dt, 0.0, 0.0, 1.0, 0.0
+    strained, astray, leaping, on_trial = False, False, False, True
+    for j in range(w.dof):
+        wanted = w.rows[1, j]
+        along, square, pace = along + w.v[j] * wanted, square + wanted**2, pace + abs(w.v[j])
+        sign = w.taut[j] if w.source != DAMP and not w.yielding else 0.0
+        behind = sign * (wanted - w.v[j])
+        leaping |= w.catch[j] * (w.v[j] - wanted) > _TOO_FAST * abs(w.catch[j])
+        if not sign:
+            w.catch[j] *= 1.0 - share_of(dt, 0.02) if abs(w.catch[j]) > 1e-3 else 0.0
+            continue
+        strained, w.strained_joint = True, j
+        leaping |= behind < -_TOO_FAST
+        on_trial &= w.growth[j] > 0.0
+        # A reference that runs away from a joint is no reason to push harder.
+        if sign * wanted > 0.02 and sign * w.v[j] < 0.25 * sign * wanted:
+            astray, behind = True, min(behind, -sign * w.v[j])
+            if w.mass[j, j] > w.usual_rotor[j] and not w.compliant:
+                urgency = max(urgency, abs(w.rows[0, j] - w.q[j]) / _ERROR_SCALE)
+        push = sign * w.catch[j] + _CATCH_GAIN * w.softness**2 * dt * (behind + _CATCH_SPEED)
+        w.catch[j] = sign * max(push, 0.0)
+
+    # The reference of a stop follows the arm, which so seems to obey.
+    obeying = w.phase == RUNNING and square > 0.25 * RESTING_SPEED**2 and along > 0.5 * square
+    w.obeyed_for = w.obeyed_for + dt if obeying else 0.0
+    w.returning_for = w.returning_for + dt if strained and _is_returning(w) else 0.0
+    w.leapt_ago = 0.0 if leaping else w.leapt_ago + dt
+    caught = w.returning_for > _RETURN_TIME and w.leapt_ago > _TRUST_TIME
+    trusted = w.obeyed_for > _TRUST_TIME
+    for j in range(w.dof):
+        load = w.felt[TORQUE, j]
+        if caught:
+            w.proven[j] = load
+        elif not w.yielding:
+            w.proven[j] = _let_go(w.proven[j], load, share_of(dt, 0.05))
+        w.held[j] = _let_go(w.held[j], w.smooth[TORQUE, j], share_of(dt, _LETTING_GO))
+        if trusted:
+            most = _PROOF_RATE * w.stiction[j] * (pace + 0.5) * dt
+            w.proven[j] += clip(share_of(dt, 0.02) * (load - w.proven[j]), -most, most)
+        w.long_proven[j] += share_of(dt, _LONG_TIME) * (w.proven[j] - w.long_proven[j])
+        if caught or leaping:
+            w.catch[j] = 0.0
+        elif trusted and not astray:
+            w.catch[j] *= 1.0 - share_of(dt, 0.02)
+    w.strained = strained
+    if caught:
+        w.strained_for, w.returning_for, w.failed_catches = 0.0, 0.0, 0
+    elif strained and (astray or not trusted):
+        w.strained_for += (0.3 if on_trial or w.returning_for else urgency) * w.softness * dt
+    else:
+        w.strained_for = max(w.strained_for - dt, 0.0)
+
+
+@inline
+def _is_returning(w: Record) -> bool:
+    """Whether the arm moves as the unproven torque would have it, with each joint's own weight."""
+    power, lead, stored, hardest = 0.0, 0.0, 1e-300, 0.0
+    for j in range(w.dof):
+        power += w.unproven[j] * w.v[j]
+        lead += w.unproven[j] * (w.v[j] - w.rows[1, j])
+        stored, hardest = stored + w.unproven[j] * w.excess[j], max(hardest, abs(w.excess[j]))
+    return min(power, lead) * hardest > 0.4 * _CATCH_SPEED * stored
+
+
+@inline
+def _let_go(kept: float, load: float, share: float) -> float:
+    """Move a load that was kept towards what is left of it."""
+    return kept + share * (clip(kept, min(load, 0.0), max(load, 0.0)) - kept)
+
+
+@inline
+def relax(w: Record) -> None:
+    for j in range(w.dof):
+        w.catch[j] = w.taut[j] = 0.0
+    w.strained, w.strained_for = False, 0.0

@@ -1,0 +1,173 @@
+"""Says whether the arm may move, and what happens when it may not.
+
+    waiting --first state--> running --fault or stop--> stopped --reset--> running
+
+The checks run in every phase. Each fault gets its reaction, and the first stays the one reported.
+"""
+
+from robot_mechanics._kernels.compiling import inline, routine
+from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.runtime.kernels import causes
+from robot_mechanics.runtime.kernels.goal import FAULT, end_goal
+from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.mechanics import looks_like_weight
+from robot_mechanics.runtime.kernels.record import (
+    BRAKE,
+    DAMP,
+    PATH,
+    RECOVERING,
+    RUNNING,
+    STILL,
+    STOPPED,
+    Record,
+)
+from robot_mechanics.runtime.kernels.reference import (
+    RESTING_SPEED,
+    approach,
+    brake,
+    room,
+    slow_down,
+    stopping_point,
+)
+from robot_mechanics.runtime.kernels.stopping import brake_from_state, give_way
+from robot_mechanics.runtime.kernels.strain import LONGEST_STRAIN
+
+ALONG_PATH, FROM_STATE, GIVE_WAY = range(3)
+_OTHER_REACTIONS = {
+    causes.STOP_REQUESTED: ALONG_PATH,
+    causes.COLLISION: GIVE_WAY,
+    causes.BLOCKED: GIVE_WAY,
+    causes.TRACKING_ERROR: GIVE_WAY,
+}
+REACTIONS = tuple(_OTHER_REACTIONS.get(cause, FROM_STATE) for cause in range(causes.CAUSES))
+
+_RECOVERY_SPEED = 0.2  # rad/s or m/s
+_LONGEST_SLOWNESS = 0.5  # s
+_NEAR_LIMIT, _LEASH = 0.08, 0.03  # rad or m
+
+
+@routine
+def report(w: Record, cause: int, joint: int, value: float, bound: float) -> bool:
+    """Stop for this fault, without a reaction. False if an earlier one stands."""
+    if w.phase == STOPPED:
+        return False
+    w.phase, w.cause, w.news = STOPPED, cause, True
+    w.fault_joint, w.fault_value, w.fault_bound, w.fault_speed = joint, value, bound, w.v[joint]
+    end_goal(w, FAULT)
+    return True
+
+
+@routine
+def trip(w: Record, cause: int, joint: int, value: float, bound: float) -> None:
+    first, reaction = report(w, cause, joint, value, bound), REACTIONS[cause]
+    if reaction == GIVE_WAY:
+        give_way(w)
+    elif reaction == FROM_STATE or (first and w.presses):
+        brake_from_state(w)
+    elif first:
+        slow_down(w)
+        w.takes_torque_over, w.blend_left = True, 0.0
+        for j in range(w.dof):
+            w.integral[j], w.twist[j] = 0.0, w.last_motor_q[j] - w.q[j]
+    if first and w.presses:  # what such a law bore may be a contact, and is let go
+        for j in range(w.dof):
+            w.held[j] = 0.0
+
+
+@routine
+def check(w: Record) -> None:
+    """Every check of a state that is believed."""
+    stopped = w.phase == STOPPED
+    tracks = w.source == PATH if stopped else not w.compliant
+    if w.doubt == causes.WRONG_VELOCITY and not _is_braking(w):
+        trip(w, w.doubt, w.doubt_joint, w.doubt_value, w.doubt_before)
+    if not stopped and w.needs_motors and not w.motors_good:
+        trip(w, causes.NO_MOTORS, 0, w.motor_silence, 0.0)
+    if not stopped and w.slow_for > _LONGEST_SLOWNESS:
+        trip(w, causes.SLOW_LOOP, 0, w.usual_step, w.delay)
+    for j in range(w.dof):
+        felt = w.contact_free[j] - w.felt[TORQUE, j]
+        if abs(felt) > w.collision_torque[j] and w.settle_left <= 0.0 and not w.yielding:
+            trip(w, causes.COLLISION, j, felt, w.collision_torque[j])
+        if abs(w.v[j]) > w.fastest[j] and not _is_braking(w):
+            trip(w, causes.OVERSPEED, j, w.v[j], w.fastest[j])
+        # Once the reference has been put on the arm, an error shows as strain.
+        if tracks and abs(w.rows[0, j] - w.q[j]) > w.largest_error[j]:
+            trip(w, causes.TRACKING_ERROR, j, 0.0, w.largest_error[j])
+        _check_limit(w, j)
+    if w.strained_for > LONGEST_STRAIN:
+        _give_up(w)
+
+
+@routine
+def check_recoverable(w: Record) -> int:
+    """A joint so far outside its limits that the state or the model is wrong, or -1."""
+    for j in range(w.dof):
+        if not w.lower[j] - w.recovery_range <= w.q[j] <= w.upper[j] + w.recovery_range:
+            return j
+    return -1
+
+
+@routine
+def run_from_state(w: Record, rebrake: bool) -> None:
+    """Enter the running phase, and bring back joints that are a little outside their limits."""
+    w.phase, w.cause, w.news, w.yielding = RUNNING, causes.NONE, True, False
+    w.settle_left, w.failed_catches = 0.0, 0
+    outside = False
+    for j in range(w.dof):
+        w.contact_free[j] = w.held[j] = w.distrust[j] = w.integral[j] = 0.0
+        margin, w.scratch[j] = min(w.margin, (w.upper[j] - w.lower[j]) / 2), w.q[j]
+        if not w.lower[j] <= w.q[j] <= w.upper[j]:
+            outside, w.scratch[j] = True, clip(w.q[j], w.lower[j] + margin, w.upper[j] - margin)
+    if rebrake or outside:
+        brake(w, w.q, w.v)
+    if outside:
+        approach(w, w.scratch, _RECOVERY_SPEED)
+        w.mode = RECOVERING
+
+
+@inline
+def _is_braking(w: Record) -> bool:
+    """Whether a fault's brake is at work, which starting again would only weaken."""
+    return w.phase == STOPPED and w.source in (BRAKE, DAMP)
+
+
+@inline
+def _check_limit(w: Record, j: int) -> None:
+    # The reference keeps to the limits but may go right up to them, and brake late. So an arm
+    # near a limit is at fault only if it would stop beyond its reference.
+    stop = stopping_point(w.q[j], w.v[j], w.deceleration[j])
+    planned = stopping_point(w.rows[0, j], w.rows[1, j], w.deceleration[j])
+    if w.v[j] > 0.0 and stop > max(w.upper[j] - w.margin, planned + w.margin):
+        limit = w.upper[j]
+    elif w.v[j] < 0.0 and stop < min(w.lower[j] + w.margin, planned - w.margin):
+        limit = w.lower[j]
+    else:
+        return
+    # A reference that stands still is the best brake there is.
+    if w.phase != STOPPED or not (_is_braking(w) or (w.source == STILL and w.clock >= w.end)):
+        trip(w, causes.JOINT_LIMIT, j, w.q[j], limit)
+    elif w.source == STILL:
+        w.yielding = False
+
+
+@inline
+def _give_up(w: Record) -> None:
+    """The arm has not come back. If it sinks or nears a limit, letting go would be worse."""
+    sinking, cornered = False, False
+    for j in range(w.dof):
+        giving = w.taut[j] * w.v[j] < -0.4 * RESTING_SPEED
+        sinking |= giving
+        cornered |= giving and room(w, j, w.q[j], w.v[j]) < _NEAR_LIMIT
+    joint = w.strained_joint
+    error = w.rows[0, joint] - w.q[joint]
+    if not (cornered or (sinking and looks_like_weight(w, w.smooth[TORQUE]))):
+        trip(w, causes.BLOCKED, joint, error, 0.0)
+        for j in range(w.dof):  # what moved the joints may have been a hand
+            w.rotor[j] = w.proven_rotor[j] = 0.0
+        return
+    if report(w, causes.BLOCKED, joint, error, 0.0):
+        brake_from_state(w)
+    for j in range(w.dof if w.source == STILL else 0):
+        w.anchor[j] = clip(w.anchor[j], w.q[j] - _LEASH, w.q[j] + _LEASH)
+    w.strained_for, w.failed_catches = 0.0, min(w.failed_catches + 1, 8)

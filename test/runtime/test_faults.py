@@ -1,0 +1,212 @@
+"""Each fault on default settings, on a plant that is not the model, until the arm is at rest."""
+
+import numpy as np
+import pytest
+
+from robot_mechanics import RobotMechanicsError
+from support.faults import mishaps as bad
+from support.faults.arm import described
+from support.faults.campaign import BEGINS, Trial, draw
+from support.faults.cell import Cell, Setup
+from support.faults.rules import broken_rules, tool_travel
+from support.faults.work import Shift
+
+SWING = np.array([0.8, 0.4, -0.5, 0.4, 0.6, -0.4, 0.7])
+ARMS = [(name, rotors) for name in ("panda", "ur5e") for rotors in ("known", "unknown", "absent")]
+on_every_arm = pytest.mark.parametrize(("name", "rotors"), ARMS)
+
+
+def tried(setup, *mishaps, shift=0.0, speed=0.4):
+    dof = described(setup.robot).dof
+    trial = Trial(setup, list(mishaps), np.broadcast_to(shift, 7)[:dof], speed).run()
+    assert broken_rules(trial) == []
+    return trial
+
+
+def fastest_after(trial, time):
+    return np.abs(trial.cell.log[1][trial.cell.index(time) :]).max()
+
+
+@on_every_arm
+@pytest.mark.parametrize("kind", bad.BadStates.KINDS)
+def test_with_bad_states_the_tool_stays_within_ten_centimetres(name, rotors, kind):
+    mishap = bad.BadStates(BEGINS + 0.9, 0.6, kind)
+    trial = tried(Setup(name, rotors), mishap, shift=SWING / 2, speed=0.39)
+    assert trial.cell.faults == ["stale_state" if kind == "lost" else "invalid_state"]
+    assert tool_travel(trial, mishap, trial.cell.log[0]) < 0.1
+    trial.cell.controller.reset()
+
+
+@on_every_arm
+def test_after_a_short_gap_the_goal_goes_on(name, rotors):
+    trial = tried(Setup(name, rotors), bad.BadStates(0.9, 0.08), shift=SWING, speed=1.0)
+    trial.cell.run(0.5)
+    assert trial.cell.faults == []
+    assert trial.cell.controller.follower.ended[0].message == "goal reached"
+    assert fastest_after(trial, 0.9) < 1.15
+
+
+@pytest.mark.parametrize(("name", "rotors"), [arm for arm in ARMS if "absent" not in arm])
+def test_states_that_freeze_at_rest_do_not_let_a_goal_run_away(name, rotors):
+    mishap = bad.BadStates(BEGINS - 0.02, 0.8, "repeated")
+    trial = tried(Setup(name, rotors, noisy=False), mishap, shift=SWING / 8, speed=0.15)
+    assert trial.cell.faults == ["blocked"]
+
+
+@on_every_arm
+@pytest.mark.parametrize("distance", [0.1, 0.6])
+@pytest.mark.parametrize("hardware", [False, True])
+def test_an_arm_that_was_moved_while_ignored_stays_where_it_is(name, rotors, distance, hardware):
+    shift = distance * np.sign(SWING[: described(name).dof])
+    mishap = bad.Ignored(0.3, 2.0, shift, moving=1.0)
+    trial = tried(Setup(name, rotors, hardware), mishap)
+    assert trial.cell.faults in (["blocked"], ["tracking_error"])
+    assert fastest_after(trial, mishap.end) < 0.5
+    assert np.abs(trial.cell.arm.q - trial.cell.robot.home - shift).max() < 0.06
+
+
+@on_every_arm
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_goal_while_the_driver_is_inactive_never_starts_later(name, rotors, noisy):
+    mishap = bad.Ignored(0.001, 2.0)
+    trial = tried(Setup(name, rotors, noisy=noisy), mishap, shift=0.1, speed=0.19)
+    assert trial.cell.faults == ["blocked"]
+    assert fastest_after(trial, mishap.end) < 0.5
+    assert np.abs(trial.cell.arm.q - trial.cell.robot.home).max() < 0.05
+
+
+@pytest.mark.parametrize("rotors", ["known", "absent"])
+@pytest.mark.parametrize("braking", [False, True])
+def test_after_a_wall_the_arm_presses_no_more_than_collision_torque(rotors, braking):
+    q0 = described("panda").home - 1.2 * np.eye(7)[0]
+    setup, hit = Setup("panda", rotors, q0=q0, settings={"collision_torque": 5.0}), BEGINS + 1.125
+    wall = bad.Wall(hit, 1.1)
+    mishaps = [bad.Stop(hit - 0.05)] * braking + [wall]
+    trial = tried(setup, *mishaps, shift=2.4 * np.eye(7)[0], speed=2.0)
+    assert trial.cell.faults == ["stop_requested" if braking else "collision"]
+    assert max(wall.pressed) > 100.0
+    assert wall.pressed[1000] < 5.0
+    assert fastest_after(trial, wall.end) < 0.5
+
+
+@on_every_arm
+def test_without_collision_torque_a_wall_is_still_a_fault(name, rotors):
+    wall = bad.Wall(BEGINS + 0.7, 1.5)
+    trial = tried(Setup(name, rotors), wall, shift=0.8 * np.eye(7)[0], speed=1.0)
+    # The blow alone flings a bare wrist.
+    assert trial.cell.faults == ["overspeed" if (name, rotors) == ("ur5e", "absent") else "blocked"]
+    assert abs(trial.cell.log[2][trial.cell.index(wall.end) - 1, 0]) < 5.0
+
+
+@pytest.mark.parametrize("mass", [2.0, 6.0])
+def test_a_load_that_seems_a_collision_is_borne_in_the_end(mass):
+    setup = Setup("panda", "known", settings={"collision_torque": 5.0})
+    trial = tried(setup, bad.Load(0.3, mass=mass))
+    assert trial.cell.faults == ["collision"]
+    assert np.abs(trial.cell.arm.q - trial.cell.robot.home).max() < 0.25
+
+
+def test_a_starved_controller_warns_and_keeps_the_rate_limit():
+    cell = Cell(
+        Setup("panda", hardware=True, settings={"state_timeout": 0.5, "driver_period": 0.0})
+    )
+    cell.guard._timeout = np.inf
+    bad.Starved(0.0011, share=0.06).plan(cell)
+    cell.run(1.0)
+    cell.arm.carry(0.5)
+    cell.run(5.0)
+    _, v, command, *_ = cell.log
+    assert "softened" in " ".join(cell.controller.warnings)
+    assert np.abs(np.diff(command, axis=0)).max() <= 0.9 + 1e-9
+    assert np.abs(v).max() < 0.5
+    assert np.abs(v[-300:]).max() < 0.02
+
+
+def test_a_loop_that_is_far_too_slow_stops_and_refuses_a_reset():
+    cell = Cell(Setup("panda", "known"))
+    cell.guard._timeout = np.inf
+    cell.each_cycle.append(lambda: setattr(cell, "answers", cell.index(cell.time) % 40 == 0))
+    cell.run(3.0)
+    assert cell.faults == ["slow_loop"]
+    assert np.abs(cell.log[1]).max() < 0.2
+    with pytest.raises(RobotMechanicsError, match="too slow"):
+        cell.controller.reset()
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
+def test_a_delay_that_the_gains_cannot_bear_is_measured_and_softens_them(name):
+    trial = tried(Setup(name, "known", delay=30), shift=SWING / 2, speed=0.8)
+    assert trial.cell.controller.cycle.w["delay"] == pytest.approx(0.03, rel=0.35)
+    assert "softened" in " ".join(trial.cell.controller.warnings)
+
+
+@pytest.mark.parametrize("law", ["computed_torque", "flatness"])
+def test_the_guard_does_not_use_motor_states_that_have_ceased(law):
+    setup = Setup("panda", "known", law=law, motors=True)
+    trial = tried(setup, bad.MotorsCease(0.2), bad.Silent(2.5), shift=SWING / 2, speed=0.5)
+    assert trial.cell.guard.mode == "holding"
+    assert fastest_after(trial, 2.5) < 0.05
+
+
+@on_every_arm
+def test_a_restarted_controller_goes_on_from_the_guard_with_its_load(name, rotors):
+    restart = bad.Silent(1.5, 1.0, restarts=True)
+    trial = tried(Setup(name, rotors, hardware=False), bad.Load(0.2, mass=1.0), restart)
+    command = trial.cell.log[2][trial.cell.index(restart.end) - 1 :][:2]
+    np.testing.assert_allclose(command[1], command[0], atol=1e-12)
+    assert trial.cell.controller.mode == "holding"
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_the_last_joint_is_stiff_enough_without_rotor_data(name, noisy):
+    last = described(name).dof - 1
+    trial = tried(Setup(name, noisy=noisy), shift=0.1 * np.eye(7)[last], speed=0.2)
+    assert trial.cell.arm.q[last] - trial.cell.robot.home[last] == pytest.approx(0.1, abs=0.015)
+    assert "no rotor inertia" in " ".join(trial.cell.controller.warnings)
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
+def test_the_guard_stops_a_last_joint_without_rotor_data(name):
+    last, dies = described(name).dof - 1, bad.Silent(BEGINS + 0.9)
+    trial = tried(Setup(name, hardware=True), dies, shift=1.0 * np.eye(7)[last], speed=1.0)
+    q = trial.cell.log[0][trial.cell.index(dies.start) :, last]
+    assert np.ptp(q) < 0.2
+
+
+# Seeds on which the campaign has found a fault in the controller.
+FOUND = [
+    3,
+    6,
+    27,
+    50,
+    73,
+    75,
+    77,
+    83,
+    102,
+    155,
+    183,
+    199,
+    211,
+    215,
+    221,
+    249,
+    313,
+    363,
+    588,
+    771,
+    844,
+]
+
+
+@pytest.mark.parametrize("seed", [*FOUND, *range(20_000, 20_060)])
+def test_the_campaign(seed):
+    assert broken_rules(draw(seed).run()) == []
+
+
+@pytest.mark.parametrize(
+    ("seed", "duration"), [(20, 15), (34, 23), (57, 19), (71, 2), (77, 25), (100, 3)]
+)
+def test_ordinary_work_has_no_false_fault(seed, duration):
+    assert Shift(seed).work(duration) == ""
