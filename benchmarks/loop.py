@@ -103,7 +103,7 @@ def main(argv: list[str]) -> int:
         times = "".join(f"{1e6 * value:>9.0f} us" for value in (cpu[name], median[name], p99))
         print(f"{name:<12}{times}{np.mean(trips > PERIOD):>10.2%}")
     met = [
-        report("CPU per state, controller / echo", cpu["controller"] / cpu["echo"], at_most=1.0),
+        report("CPU per state, controller / echo", cpu["controller"] / cpu["echo"], at_most=0.6),
         report(
             "median round trip, controller / echo",
             median["controller"] / median["echo"],

@@ -29,5 +29,6 @@
     estimate_wrench: false
     collision_torque: [0.0]
 
+    guard_wait: 0.0
     report_rate: 50.0
     feedback_rate: 20.0

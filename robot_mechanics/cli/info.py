@@ -5,7 +5,7 @@ from typing import Any
 
 from robot_mechanics import Robot
 from robot_mechanics.cli import options
-from robot_mechanics.model.inspection import findings
+from robot_mechanics.model.inspection import findings, missing_rotors
 
 _NUMBERS = ("lower", "upper", "velocity", "effort", "armature", "viscous", "coulomb", "mass")
 
@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
     ]
     locked = [f"{name} at {position:g}" for name, position in facts["locked"].items()]
     ends = [] if facts["tips"] else facts["ends"]
-    sections = {"Ends": ends, "Mimic": mimic, "Locked": locked, "Warnings": facts["warnings"]}
+    sections = {"Ends": ends, "Mimic": mimic, "Locked": locked}
+    sections |= {"Missing": facts["missing"], "Warnings": facts["warnings"]}
     for title, lines in sections.items():
         if lines:
             print(f"\n{title}:", *lines, sep="\n  ")
@@ -67,5 +68,6 @@ def _describe(robot: Robot) -> dict[str, Any]:
         "link_masses": masses,
         "mass": sum(masses.values()),
         "moving_mass": tree.bodies["mass"].sum(),
+        "missing": [text for text in [missing_rotors(robot)] if text],
         "warnings": findings(robot),
     }

@@ -85,8 +85,6 @@ def _dynamics(robot: Robot) -> Iterator[str]:
     masses = zip(tree.joints, tree.bodies["mass"], strict=True)
     if empty := [joint.child for joint, mass in masses if mass == 0]:
         yield f"these moving links have no mass: {listed(empty)}"
-    if missing := missing_rotors(robot):
-        yield missing
     holding = np.abs(robot.gravity_torque(robot.home))
     for name, needed, limit in zip(robot.joint_names, holding, robot.limits.effort, strict=True):
         if needed > limit:

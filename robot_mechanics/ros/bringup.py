@@ -100,7 +100,8 @@ def torque_controlled_arm(
     topics = {"joint_states": joint_states, "effort_commands": commands}
     with_profile = [parameter_file(profile, "config/hardware"), *files]
     names = ["kinematics", "ik_server", "controller", *(["guard"] if guard else [])]
-    return [NodePlan(name, shared, with_profile, topics) for name in names]
+    own = {"controller": {"guard_wait": 10.0}} if guard else {}
+    return [NodePlan(name, {**shared, **own.get(name, {})}, with_profile, topics) for name in names]
 
 
 def position_controlled_arm(

@@ -31,7 +31,7 @@ from robot_mechanics.ros.waiting import Waiter
 from robot_mechanics.runtime.controller import Controller
 from robot_mechanics.runtime.options import OPTION_NAMES
 
-GUARD_WAIT = 1.5  # s for a guard to say whether it has the arm
+GUARD_WAIT = 5.0  # s for a guard that is known of to say whether it has the arm
 LONGEST_SHUTDOWN = 2.0  # s spent bringing the arm to rest
 SETTLING_TIME = 0.2  # s of that after the reference has stopped
 
@@ -53,7 +53,7 @@ class ControllerNode(RobotNode):
             if "/set_parameters" in service.srv_name:
                 self._waiter.serve_aside(service)
         if missing := missing_rotors(self.robot):
-            self.get_logger().warning(missing)
+            self.get_logger().info(missing)
 
         # Best effort: what a frozen controller missed must not be sent again after a reset.
         self._takeovers = PolledTopic(self, Float64MultiArray, TAKEOVER_TOPIC, qos.SENSOR)
@@ -102,11 +102,15 @@ class ControllerNode(RobotNode):
 
     def _await_guard(self, stop: Latch) -> None:
         """If a guard has the arm, the first command must go on from its last."""
-        deadline = time.monotonic() + GUARD_WAIT * bool(self.count_publishers(self._takeovers.name))
-        while time.monotonic() < deadline and not stop.is_set():
-            idle = any(not state.fault for state in self._guard_states.take())
-            if self._takeovers.wait(0.01) or idle:
+        began, heard = time.monotonic(), False
+        while not stop.is_set():
+            known = bool(self.count_publishers(self._takeovers.name))
+            if time.monotonic() - began >= max(self.settings["guard_wait"], GUARD_WAIT * known):
                 break
+            heard |= any(not state.fault for state in self._guard_states.take())
+            if (heard or self._takeovers.wait(0.0)) and self._link.is_heard_by_all():
+                break
+            time.sleep(0.01)
         self._guard_states.close()
 
     def _cycle(self) -> bool:

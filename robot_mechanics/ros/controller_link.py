@@ -39,6 +39,11 @@ class ArmLink(PolledTopic):
         sec, nanosec = divmod(self._nanoseconds, 1_000_000_000)
         return Time(sec=sec, nanosec=nanosec)
 
+    def is_heard_by_all(self) -> bool:
+        """Whether every subscription that is known of has met the commands' publisher."""
+        known = self._node.count_subscribers(self.command_topic)
+        return bool(self._publisher.get_subscription_count() >= known)
+
     def receive(self, timeout: float) -> bool:
         """Pass on the messages that have come, as soon as there is one. False after ``timeout``."""
         messages = self.take_serialized() if self.wait(timeout) else []

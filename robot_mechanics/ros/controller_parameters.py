@@ -37,6 +37,7 @@ DRIVE_PARAMETERS = (
 CONTROLLER_PARAMETERS = (
     *DRIVE_PARAMETERS,
     Parameter("law", "computed_torque", "The control law.", choices=tuple(LAWS), live=True),
+    Parameter("guard_wait", 0.0, "Wait this long for a guard before commanding (s).", low=0.0),
     Parameter("report_rate", 50.0, "Of ~/state and the estimates (Hz).", low=1.0, high=1000.0),
     Parameter("feedback_rate", 20.0, "Of a goal's feedback (Hz).", low=1.0, high=1000.0),
     _joints("braking_deceleration", "When stopping (rad/s^2). 0: what the motors allow."),

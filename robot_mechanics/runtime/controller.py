@@ -17,7 +17,7 @@ from robot_mechanics.runtime.feed import Feed
 from robot_mechanics.runtime.follower import Follower, Goal
 from robot_mechanics.runtime.goals import Code, GoalRefusedError
 from robot_mechanics.runtime.kernels import causes
-from robot_mechanics.runtime.kernels import cycle as kernel
+from robot_mechanics.runtime.kernels import entry as kernel
 from robot_mechanics.runtime.kernels.cycle import COMMAND, LAW_DUE, NEWS
 from robot_mechanics.runtime.kernels.record import BRAKING, RUNNING, STOPPED, WAITING
 from robot_mechanics.runtime.laws import Laws

@@ -11,7 +11,7 @@ from robot_mechanics.control.kernels.feedback import KD, KP
 from robot_mechanics.control.kernels.joints import friction_table
 from robot_mechanics.control.law import BANDWIDTH
 from robot_mechanics.model.measures import continuous_joints
-from robot_mechanics.runtime.kernels import cycle as kernel
+from robot_mechanics.runtime.kernels import entry as kernel
 from robot_mechanics.runtime.kernels.loop import FIRST_PERIOD
 from robot_mechanics.runtime.kernels.record import layout, room_for
 from robot_mechanics.runtime.options import Bounds, Options

@@ -24,7 +24,7 @@ from robot_mechanics.runtime.goals import (
     read_tolerances,
 )
 from robot_mechanics.runtime.kernels import goal as outcomes
-from robot_mechanics.runtime.kernels.cycle import START
+from robot_mechanics.runtime.kernels.entry import START
 from robot_mechanics.runtime.kernels.record import FOLLOWING
 from robot_mechanics.runtime.options import Bounds
 
@@ -115,7 +115,7 @@ class Follower:
     def end_goal(self, code: Code, message: str) -> None:
         """The one place where a goal ends. The caller says how the arm goes on."""
         if self.goal is not None:
-            self.goal.code, self.goal.message = code, message
+            self.goal.message, self.goal.code = message, code  # another thread looks at the code
             self.ended.append(self.goal)
             self.goal, self._cycle.w["has_goal"] = None, False
 

@@ -18,7 +18,8 @@ from robot_mechanics._checks import Array
 from robot_mechanics.runtime.cycle import Cycle
 from robot_mechanics.runtime.feed import Feed
 from robot_mechanics.runtime.kernels import causes
-from robot_mechanics.runtime.kernels.cycle import COMMAND, TAKE_OVER
+from robot_mechanics.runtime.kernels.cycle import COMMAND
+from robot_mechanics.runtime.kernels.entry import TAKE_OVER
 from robot_mechanics.runtime.kernels.record import DAMP, STOPPED, WATCHING
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 from robot_mechanics.runtime.options import Bounds, Options, commanded_model

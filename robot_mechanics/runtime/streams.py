@@ -7,7 +7,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics.control import LAWS, Servo
 from robot_mechanics.errors import InputError
 from robot_mechanics.runtime.cycle import Cycle
-from robot_mechanics.runtime.kernels.cycle import SLOW_DOWN
+from robot_mechanics.runtime.kernels.entry import SLOW_DOWN
 from robot_mechanics.runtime.kernels.record import SERVOING, STREAM
 from robot_mechanics.runtime.laws import Laws
 

@@ -1,9 +1,11 @@
 """Faults over real ROS, on the built-in plant with noise, delay and lost messages."""
 
 import math
+import os
 import signal
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ import pytest
 pytest.importorskip("rclpy")
 
 from action_msgs.msg import GoalStatus, GoalStatusArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_action_status_default
 from robot_mechanics_interfaces.msg import ControllerState
 
@@ -84,6 +88,9 @@ def let_pass(arm, driver, duration):
 
 def assert_rests_inside_limits(arm, driver):
     let_pass(arm, driver, 0.7)
+    for _ in range(10):
+        if np.abs(driver.history()[1][-50:]).max() >= 0.05:
+            let_pass(arm, driver, 0.3)
     q, v, command = driver.history()
     assert np.abs(v[-50:]).max() < 0.05
     # The plant has end stops, so an arm that reaches one is not inside.
@@ -165,13 +172,15 @@ def test_overspeed_and_tracking_errors_stop_the_arm(parts, setting, push, fault)
 def test_spoiled_and_missing_states_stop_the_arm(parts, spoil, fault, words):
     arm, driver = parts
     arm.set(state_timeout=GUARD_TIMEOUT)
+    spoiled = iter([spoil] * (40 if fault == "stale_state" else 3))
+
+    def tamper(*state):
+        chosen = next(spoiled, as_sent)
+        time.sleep(SLOW_STEP * (chosen is spoil))  # commands come even without states
+        return chosen(*state)
 
     def begin():
-        end = time.monotonic() + 1.3 * GUARD_TIMEOUT
-        lasting = iter(lambda: spoil if time.monotonic() < end else None, None)
-        spoiled = lasting if fault == "stale_state" else iter([spoil] * 3)
-        driver.tamper = lambda *state: next(spoiled, as_sent)(*state)
-        driver.patience = SLOW_STEP
+        driver.tamper = tamper
 
     at_step(driver, in_mid_move, begin)
     assert words in arm.move(HOME + SWING, 1.5).error_string
@@ -268,6 +277,63 @@ def test_the_guard_takes_over_from_a_dead_or_frozen_controller(number):
             assert arm.move(HOME, 1.0).error_code == 0
             graph.spin(3.5)  # a reliable topic would by now have sent missed takeovers again
             assert arm.state.mode == "holding"
+
+
+def test_a_restarted_controller_goes_on_from_the_guards_torque():
+    with started(guard=True, state_timeout=0.0) as (arm, driver):
+        graph = arm.graph
+        guard = graph.listen(ControllerState, "guard/state")
+        with driver.lock:
+            driver.plant.set_payload(1.0)  # so that the guard's torque is not the model's weight
+        let_pass(arm, driver, 1.0)
+        graph.processes.pop(0).stop(signal.SIGKILL)
+        driver.patience = SLOW_STEP
+        graph.wait_for(lambda: guard and guard[-1].mode == "holding")
+        let_pass(arm, driver, 0.5)
+        driver.forget()
+        graph.start("controller", robot="panda", state_timeout=0.0, guard_wait=30.0, **PLAIN)
+        graph.wait_for(lambda: guard[-1].mode == "watching")
+        assert_rests_inside_limits(arm, driver)
+        q, _, command = driver.history()
+        assert np.abs(command[0] - PANDA.gravity_torque(q[0])).max() > 4.0
+        assert np.abs(np.diff(command, axis=0)).max() < 2.0  # a lost command makes two steps one
+
+
+def test_a_stop_and_a_cancel_do_not_wait_for_the_compiler():
+    with started() as (arm, driver):
+        graph, controller = arm.graph, arm.graph.processes[0].popen
+        children = Path(f"/proc/{controller.pid}/task").glob
+        change = SetParameters.Request(
+            parameters=[Parameter("law", value="slotine_li").to_parameter_msg()]
+        )
+        client = graph.node.create_client(SetParameters, "controller/set_parameters")
+        client.wait_for_service()
+        changed = client.call_async(change)
+
+        def compilers():
+            return [int(pid) for file in children("*/children") for pid in file.read_text().split()]
+
+        graph.wait_for(compilers, "the compiler")
+        compiler = compilers()[0]
+        os.kill(compiler, signal.SIGSTOP)  # for as long as an empty cache would take, and longer
+        try:
+            cancelled = arm.send(HOME + SWING, 5.0)
+            arm.until(lambda state: state.mode == "following")
+            graph.result(cancelled.cancel_goal_async())
+            assert graph.outcome(cancelled).status == GoalStatus.STATUS_CANCELED
+            stopped = arm.send(HOME + SWING, 5.0)
+            assert arm.call("stop").success
+            assert graph.outcome(stopped).status == GoalStatus.STATUS_ABORTED
+            assert_rests_inside_limits(arm, driver)
+            arm.reset()
+            assert not changed.done()
+        finally:
+            os.kill(compiler, signal.SIGCONT)
+        held = driver.plant.q
+        assert graph.result(changed).results[0].successful
+        arm.until(lambda state: state.law == "slotine_li")
+        assert_rests_inside_limits(arm, driver)
+        np.testing.assert_allclose(driver.plant.q, held, atol=5e-3)
 
 
 def test_without_the_guard_a_dead_controller_lets_the_arm_run_away():

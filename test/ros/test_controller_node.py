@@ -11,6 +11,7 @@ from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory
 from control_msgs.msg import JointTolerance
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from robot_mechanics_interfaces.msg import ControllerState
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectoryPoint
@@ -176,6 +177,21 @@ def test_a_second_publisher_of_commands_is_reported(arm):
     assert "2 publishers: controller, tester" in warning
     arm.graph.node.destroy_publisher(rival)
     arm.until(lambda state: not state.warnings, "the warning to go")
+
+
+def test_commands_that_reach_nobody_and_missing_rotor_inertias_are_reported():
+    with Graph() as graph:
+        controller = graph.start("controller", robot="panda", state_timeout=0.0, **PLAIN)
+        states = graph.listen(ControllerState, "controller/state")
+        publisher = graph.publisher(JointState, "joint_states")
+        state = JointState(name=NAMES, position=HOME.tolist())
+
+        def warned():
+            publisher.publish(state)
+            return states and "nothing subscribes to" in " ".join(states[-1].warnings)
+
+        graph.wait_for(warned, "the warning")
+        assert "no rotor inertia is given for panda_joint1" in controller.output
 
 
 def test_a_goal_that_comes_just_before_the_first_state_is_followed():

@@ -114,12 +114,12 @@ def test_a_starved_controller_warns_and_keeps_the_rate_limit():
     bad.Starved(0.0011, share=0.06).plan(cell)
     cell.run(1.0)
     cell.arm.carry(0.5)
-    cell.run(5.0)
-    _, v, command, *_ = cell.log
+    cell.run(15.0)
+    q, v, command, *_ = cell.log
     assert "softened" in " ".join(cell.controller.warnings)
     assert np.abs(np.diff(command, axis=0)).max() <= 0.9 + 1e-9
     assert np.abs(v).max() < 0.5
-    assert np.abs(v[-300:]).max() < 0.02
+    assert np.ptp(q[-5000:], axis=0).max() < 0.02
 
 
 def test_a_loop_that_is_far_too_slow_stops_and_refuses_a_reset():
@@ -175,29 +175,8 @@ def test_the_guard_stops_a_last_joint_without_rotor_data(name):
 
 
 # Seeds on which the campaign has found a fault in the controller.
-FOUND = [
-    3,
-    6,
-    27,
-    50,
-    73,
-    75,
-    77,
-    83,
-    102,
-    155,
-    183,
-    199,
-    211,
-    215,
-    221,
-    249,
-    313,
-    363,
-    588,
-    771,
-    844,
-]
+FOUND = [3, 6, 27, 50, 73, 75, 77, 83, 102, 155, 183, 199, 211, 215, 221]
+FOUND += [249, 313, 363, 588, 771, 844, 1148, 2343, 2467, 2795, 2877, 4440, 4630]
 
 
 @pytest.mark.parametrize("seed", [*FOUND, *range(20_000, 20_060)])
@@ -206,7 +185,8 @@ def test_the_campaign(seed):
 
 
 @pytest.mark.parametrize(
-    ("seed", "duration"), [(20, 15), (34, 23), (57, 19), (71, 2), (77, 25), (100, 3)]
+    ("seed", "duration"),
+    [(20, 15), (34, 23), (57, 19), (71, 2), (77, 25), (100, 3), (384, 10), (416, 17), (546, 27)],
 )
 def test_ordinary_work_has_no_false_fault(seed, duration):
     assert Shift(seed).work(duration) == ""

@@ -8,7 +8,7 @@ from scipy.interpolate import BPoly
 
 from robot_mechanics import Robot
 from robot_mechanics.runtime.goals import Code, GoalRefusedError, JointTolerance, Point
-from robot_mechanics.runtime.kernels.cycle import REJOIN
+from robot_mechanics.runtime.kernels.entry import REJOIN
 from support.rig import Rig, points
 
 PANDA = Robot.bundled("panda")

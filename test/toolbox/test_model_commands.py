@@ -24,6 +24,7 @@ def test_info(arm, capsys):
     assert "Ends:\n  left\n  right\n" in text
     assert "follower = -1 * grip" in text
     assert "link upper is impossible" in text
+    assert "Missing:\n  no rotor inertia is given for " in text
 
 
 def test_fk_converts_only_angles(arm, capsys):

@@ -16,6 +16,8 @@ from robot_mechanics.runtime.kernels.sensing import note_doubt
 _LONGEST_STEP = 0.03  # s
 _LEAST_STILLNESS = 0.02  # s
 _FASTEST_UNSEEN = 0.6  # rad/s or m/s; the joint may as well be held, and then gets the brake
+_BRAKE_RISE = 0.1  # s in which the last command may still speed the arm up
+_SLOW = 0.2  # rad/s or m/s
 _IMMOVABLE = 1e9  # an inertia
 
 
@@ -49,7 +51,9 @@ def predict(w: Record, dt: float) -> None:
     for j in range(w.dof):
         if w.seen[j]:
             continue
-        v = w.v[j] + change[j]
+        # The brake must not chase a speed that only the model has.
+        most = max(abs(w.v[j]) + abs(change[j]) * (w.silence < _BRAKE_RISE), _SLOW)
+        v = clip(w.v[j] + change[j], -most, most)
         q = w.q[j] + 0.5 * (w.v[j] + v) * dt
         w.q[j] = clip(q, min(w.lower[j], w.q[j]), max(w.upper[j], w.q[j]))
         w.v[j] = v if w.q[j] == q else 0.0

@@ -1,17 +1,18 @@
 """One cycle: state, supervisor, reference, law, output. A hosted law runs between its halves."""
 
-from typing import Any
-
 from robot_mechanics._checks import Array
-from robot_mechanics._kernels.compiling import inline, is_finite, real_time_kernel, routine
+from robot_mechanics._kernels.compiling import inline, is_finite, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels import causes, loop
 from robot_mechanics.runtime.kernels.blind import go_blind, notice_no_answer, predict
 from robot_mechanics.runtime.kernels.goal import judge_goal
+from robot_mechanics.runtime.kernels.handover import (
+    adopt_foreign_command,
+    go_on_from_foreign_torque,
+)
 from robot_mechanics.runtime.kernels.load import observe
 from robot_mechanics.runtime.kernels.mechanics import evaluate_model
 from robot_mechanics.runtime.kernels.record import (
-    BRAKING,
     HOLDING,
     PATH,
     RUNNING,
@@ -22,17 +23,13 @@ from robot_mechanics.runtime.kernels.record import (
     Record,
 )
 from robot_mechanics.runtime.kernels.reference import (
-    RESTING_SPEED,
     advance,
     brake,
     hold,
     rejoin,
-    sample,
-    slow_down,
-    start_path,
 )
 from robot_mechanics.runtime.kernels.ringing import notice_jolts
-from robot_mechanics.runtime.kernels.sensing import accept, accept_first, judge_motors, vouch
+from robot_mechanics.runtime.kernels.sensing import accept, accept_first, judge_motors
 from robot_mechanics.runtime.kernels.stiffening import drop_unproven_rotors, stiffen
 from robot_mechanics.runtime.kernels.stopping import attend_stop, brake_from_state
 from robot_mechanics.runtime.kernels.strain import bound_feedback, judge_strain, relax
@@ -50,49 +47,19 @@ from robot_mechanics.runtime.kernels.torque import (
     show_reference,
 )
 
-# Operations. The first two take the time; START and SAMPLE the times that their functions do.
-STATE, SILENCE, FINISH, START, SAMPLE, SLOW_DOWN, REJOIN, STOP, TAKE_OVER, RESET = range(10)
 # What a cycle returns, as bits.
 COMMAND, LAW_DUE, NEWS = 1, 2, 4
-# What RESET returns.
-DONE, STILL_BLIND, STILL_BRAKING, STILL_OUTSIDE, STILL_SLOW, STILL_NO_MOTORS = range(6)
+
 
 _LONGEST_REPEAT = 0.03  # s for which a driver may repeat itself before that is a fault
 _HANDING_OVER = 20  # first cycles, in which a guard may not yet have heard us
 _LONGEST_STEP = 0.05  # s; after a longer one the reference waits for the arm
+_IN_PLACE = 0.01  # rad or m
 _FARTHEST_STRAY = 0.1  # rad or m off its motion, from where an arm no longer goes on by itself
 
 
-@real_time_kernel
-def run(space: Any, path: Array, operation: int, x: float) -> int:
-    """Do one operation on the record `space[0]`. One kernel, as each would compile all it uses."""
-    w = space[0]
-    if operation <= FINISH:
-        status = LAW_DUE if operation == FINISH else _before_law(w, path, operation == STATE, x)
-        if status == LAW_DUE and (operation == FINISH or not (w.hosted and w.phase == RUNNING)):
-            status = _after_law(w)
-        return status + NEWS * w.news
-    if operation == START:
-        start_path(w, path, x)
-    elif operation == SAMPLE:
-        sample(w, path, x, w.probe)
-    elif operation == SLOW_DOWN:
-        slow_down(w)
-    elif operation == REJOIN and w.has_goal:
-        rejoin(w, path, w.q, 0.0)
-    elif operation == REJOIN:
-        brake(w, w.q, w.v)
-    elif operation == STOP:
-        trip(w, causes.STOP_REQUESTED, 0, 0.0, 0.0)
-    elif operation == TAKE_OVER:
-        trip(w, causes.GUARD_TOOK_OVER, 0, 0.0, 0.0)
-    elif operation == RESET:
-        return _reset(w)
-    return DONE
-
-
 @routine
-def _before_law(w: Record, path: Array, given: bool, t: float) -> int:
+def before_law(w: Record, path: Array, given: bool, t: float) -> int:
     if w.phase == WAITING:
         return _begin(w, t) if given and accept_first(w) else 0
     if not is_finite(t):
@@ -106,14 +73,14 @@ def _before_law(w: Record, path: Array, given: bool, t: float) -> int:
         step, w.sampled_at = t - w.sampled_at, t
         believed = accept(w, step if step > 1e-6 else w.usual_step)
     if w.taken_over or w.phase == WATCHING:
-        _adopt_foreign_command(w)
+        adopt_foreign_command(w)
     status = _with_state(w, path, t) if believed else _without_state(w, given, passed)
     w.waited, w.spacing, w.motors_given = 0.0, 0.0, False
     return 0 if w.phase == WATCHING else status
 
 
 @routine
-def _after_law(w: Record) -> int:
+def after_law(w: Record) -> int:
     for j in range(w.dof if w.hosted and w.phase == RUNNING else 0):
         if not is_finite(w.law_torque[j]):
             trip(w, causes.LAW_FAILED, j, 0.0, 0.0)
@@ -157,35 +124,11 @@ def _begin(w: Record, t: float) -> int:
     if joint >= 0:
         trip(w, causes.OUTSIDE_LIMITS, joint, w.q[joint], 0.0)
     if w.taken_over:
-        _adopt_foreign_command(w)
-        _go_on_from_foreign_torque(w)
+        adopt_foreign_command(w)
+        go_on_from_foreign_torque(w)
     w.taken_over = True  # so the first command is exactly that one
     show_reference(w)
     return LAW_DUE
-
-
-@inline
-def _adopt_foreign_command(w: Record) -> None:
-    """Of two commands that crossed, either may be on the motors. Their mean is near to both."""
-    crossed = w.phase != WATCHING and w.steps > 0
-    for j in range(w.dof):
-        crossed &= abs(w.foreign_command[j] - w.command[j]) < 2.001 * w.torque_rate[j] * w.period
-    for j in range(w.dof):
-        w.command[j] = w.foreign_command[j] + 0.5 * crossed * (w.command[j] - w.foreign_command[j])
-        w.sent[j] = w.command[j] + w.added[j]
-
-
-@inline
-def _go_on_from_foreign_torque(w: Record) -> None:
-    """What another controller holds a resting arm with is its load. Its braking is not."""
-    for j in range(w.dof):
-        if abs(w.v[j]) > RESTING_SPEED:
-            return
-    w.takes_torque_over = True
-    for j in range(w.dof):
-        w.proven[j] = load = w.sent[j] - w.bias[j]
-        w.felt[0, j] = w.smooth[0, j] = w.drift[0, j] = w.kept_load[j] = load
-        w.held[j] = load if w.phase == STOPPED else 0.0
 
 
 @routine
@@ -212,10 +155,10 @@ def _with_state(w: Record, path: Array, t: float) -> int:
         return 0
 
     if w.taken_over and w.steps < _HANDING_OVER:
-        _go_on_from_foreign_torque(w)
+        go_on_from_foreign_torque(w)
     elif w.taken_over:
         trip(w, causes.GUARD_TOOK_OVER, 0, 0.0, 0.0)
-        _go_on_from_foreign_torque(w)
+        go_on_from_foreign_torque(w)
     elif 0.0 < w.state_timeout < gap:
         trip(w, causes.HELD_UP, 0, gap, 0.0)
     elif lost or (was_blind and w.phase == STOPPED):
@@ -236,7 +179,7 @@ def _with_state(w: Record, path: Array, t: float) -> int:
     elif not w.follows and w.mode == HOLDING:
         _trail(w)
     notice_jolts(w)
-    _stiffen(w)
+    stiffen(w)
     show_reference(w)
     return LAW_DUE
 
@@ -252,7 +195,7 @@ def _without_state(w: Record, given: bool, passed: float) -> int:
         return 0  # in lockstep the arm waits for us
     if w.phase == RUNNING and 0.0 < w.state_timeout < max(w.silence, w.waited) and w.steps:
         _trip_once(w, causes.NO_STATE, 0, max(w.silence, w.waited), 0.0)
-    if w.taken_over and w.phase != WATCHING:
+    if w.taken_over and w.steps >= _HANDING_OVER:
         _trip_once(w, causes.GUARD_TOOK_OVER, 0, 0.0, 0.0)
     if not w.blind:
         if w.silence <= loop.patience(w) or not (w.steps or given):
@@ -286,7 +229,12 @@ def _brake_blindly(w: Record) -> int:
 def _resume(w: Record, path: Array, dt: float) -> None:
     """States are back after a gap that was no fault, or in a stop."""
     if w.phase == STOPPED:
-        brake_from_state(w)
+        # To take hold anew after every gap would lower a loaded arm step by step.
+        moved = w.source != STILL
+        for j in range(w.dof):
+            moved |= abs(w.rows[0, j] - w.q[j] - w.error_before[j]) > _IN_PLACE
+        if moved:
+            brake_from_state(w)
     elif w.source in (STILL, PATH) and w.last_rate > 0.0 and w.follows:
         for j in range(w.dof):
             w.scratch[j] = w.q[j] + w.error_before[j]
@@ -306,38 +254,3 @@ def _trail(w: Record) -> None:
     for j in range(w.dof):
         if w.lower[j] + 2.0 * w.margin < w.q[j] < w.upper[j] - 2.0 * w.margin:
             w.anchor[j] = w.rows[0, j] = w.q[j]
-
-
-@inline
-def _stiffen(w: Record) -> None:
-    """If a heavy joint does not answer, it is not friction that holds the light ones."""
-    held = False
-    for j in range(w.dof):
-        heavy = w.mass[j, j] > w.usual_rotor[j]
-        held |= heavy and w.taut[j] != 0.0 and w.obeyed_for == 0.0 and w.strained
-        held |= heavy and w.all_still and w.rows[1, j] != 0.0 and w.obeyed_for == 0.0
-    if held:
-        drop_unproven_rotors(w)
-    soft = w.phase == RUNNING and (w.compliant or w.needs_motors)
-    stiffen(w, not (held or soft or w.yielding))
-
-
-@inline
-def _reset(w: Record) -> int:
-    if w.phase != STOPPED:
-        return DONE
-    vouched = w.blind and vouch(w)
-    if w.blind or w.doubt != causes.NONE:
-        return STILL_BLIND
-    if w.mode == BRAKING and not vouched:
-        return STILL_BRAKING
-    if w.slow_for > 0.0:
-        return STILL_SLOW
-    if w.needs_motors and not w.motors_good:
-        return STILL_NO_MOTORS
-    w.doubt_joint = check_recoverable(w)
-    if w.doubt_joint >= 0:
-        return STILL_OUTSIDE
-    run_from_state(w, vouched)
-    w.takes_torque_over = not vouched
-    return DONE

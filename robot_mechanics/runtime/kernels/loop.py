@@ -90,7 +90,8 @@ def time_response(w: Record, needed: Array) -> None:
         w.scratch[j] = _band(w.needed_filter, j, needed[j], fast, slow, w.cycles)
         heaviest, power = max(heaviest, w.mass[j, j]), power + w.scratch[j] ** 2
     w.needed_power = kept * w.needed_power + (1.0 - kept) * power
-    _count_reversals(w, power)
+    telling = (_TELLING_ACCELERATION * heaviest) ** 2
+    _count_reversals(w, power, telling)
     for k in range(len(LAGS)):
         sent, product, square = w.sent_history[(w.cycles + HISTORY - LAGS[k]) % HISTORY], 0.0, 0.0
         for j in range(w.dof):
@@ -100,7 +101,7 @@ def time_response(w: Record, needed: Array) -> None:
         w.lag_sums[1, k] = kept * w.lag_sums[1, k] + (1.0 - kept) * square + 1e-100
     w.cycles += 1
     _doubt_delay(w)
-    if w.cycles % 4 or w.needed_power < (_TELLING_ACCELERATION * heaviest) ** 2:
+    if w.cycles % 4 or w.needed_power < telling:
         return
     best = w.lag_index
     for k in range(len(LAGS)):
@@ -133,7 +134,7 @@ def _doubt_delay(w: Record) -> None:
 
 
 @inline
-def _count_reversals(w: Record, power: float) -> None:
+def _count_reversals(w: Record, power: float, least: float) -> None:
     """Of the needed torque in `scratch`, each soon after the last and nearly as large."""
     along, peak = 0.0, 0.0
     for j in range(w.dof):
@@ -141,7 +142,7 @@ def _count_reversals(w: Record, power: float) -> None:
     w.since_reversal += w.dt
     reverses, over = along < -0.7 * peak, w.since_reversal > _LONGEST_SWING
     if reverses or over:
-        telling = peak > 0.25 * w.needed_power
+        telling = peak > max(0.25 * w.needed_power, least)
         w.reversals, w.since_reversal = w.reversals + 1 if reverses and telling else 0, 0.0
     if reverses or over or power > peak:
         for j in range(w.dof):

@@ -29,7 +29,6 @@ from robot_mechanics.runtime.kernels.record import Record
 # The rows of `w.subtree`, in the base frame and about its origin. All but the acceleration are
 # summed over the bodies that a joint carries. _MASSES has the model's mass and the told one.
 _INERTIA, _MOMENT, _TOLD_MOMENT, _MASSES, _WRENCH, _ACCELERATION = 0, 3, 4, 5, 6, 8
-_ALIKE = 0.93  # the cosine between two torques
 _LEAST_INERTIA = 1e-9  # keeps a singular mass matrix invertible
 
 
@@ -85,8 +84,8 @@ def accelerate(w: Record, torque: Array) -> None:
 
 
 @routine
-def looks_like_weight(w: Record, torque: Array) -> bool:
-    """Whether a mass on the end of some chain would need nearly this torque."""
+def looks_like_weight(w: Record, torque: Array, cosine: float) -> bool:
+    """Whether a mass on the end of some chain would need a torque this near to ``torque``."""
     lift, holding = scale(-1.0, vec(w.gravity)), w.probe[0]
     for end in range(w.body_count):
         if end + 1 < w.body_count and w.bodies[end + 1].parent == end:
@@ -99,7 +98,7 @@ def looks_like_weight(w: Record, torque: Array) -> bool:
             holding[body.coordinate] += body.multiplier * _holding(screw, 1.0, place, lift)
             i = body.parent
         own, given = holding[: w.dof], torque[: w.dof]
-        if inner(own, given) > _ALIKE * math.sqrt(inner(own, own) * inner(given, given)):
+        if inner(own, given) > cosine * math.sqrt(inner(own, own) * inner(given, given)):
             return True
     return False
 

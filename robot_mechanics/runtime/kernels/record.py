@@ -20,7 +20,8 @@ Record: TypeAlias = Any
 LEAST_ROOM = 16  # moving joints; every arm up to this size shares one compiled cycle
 ORDER = 4  # the reference has q and this many derivatives
 STEP_BLOCK = 16
-LAGS = (0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 45, 60)  # cycles
+# Cycles. Tables are arrays, because an index into a tuple can raise.
+LAGS = np.array([0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 45, 60])
 HISTORY = 64
 SUBTREE_ROWS = 10
 
@@ -121,7 +122,7 @@ def layout(room: int) -> np.dtype[Any]:
     supervisor = [
         *counts("phase mode cause fault_joint"),
         *numbers("fault_value fault_bound fault_speed yield_left settle_left"),
-        *flags("yielding"),
+        *flags("yielding stood sank"),
         *joints("yield_from contact_free"),
     ]
     torque = [
@@ -143,6 +144,7 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("unproven proven long_proven borne catch taut excess"),
     ]
     stiffening = [
+        *numbers("lag_on_trial"),
         *joints("rotor growth proven_rotor most_rotor stuck_for excused_error calm_push peak_push"),
         *joints("calm_v calm_lag v_noise last_change jolt"),
         *joints("swing last_swing swing_time last_swing_time swings growing"),

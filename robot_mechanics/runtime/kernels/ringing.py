@@ -46,7 +46,10 @@ def notice_jolts(w: Record) -> None:
 @inline
 def _begin_swing(w: Record, j: int) -> None:
     soon = w.swing_time[j] <= LONGEST_SWING
-    w.growing[j] = soon and w.swings[j] > 1.0 and abs(w.swing[j]) > _GROWTH * w.last_swing[j]
+    regular = 0.6 < w.swing_time[j] / max(w.last_swing_time[j], 1e-9) < 1.6
+    w.growing[j] = (
+        soon and regular and w.swings[j] > 1.0 and abs(w.swing[j]) > _GROWTH * w.last_swing[j]
+    )
     w.swings[j] = w.swings[j] + 1.0 if soon else 1.0
     w.last_swing[j], w.last_swing_time[j] = abs(w.swing[j]), w.swing_time[j]
     w.swing[j] = w.swing_time[j] = 0.0

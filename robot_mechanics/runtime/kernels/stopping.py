@@ -47,6 +47,9 @@ def give_way(w: Record) -> None:
             w.long_proven[j] = w.held[j]
         w.held[j] = w.proven[j] = w.kept_load[j] = w.long_proven[j]
     w.yielding, w.yield_left, w.failed_catches = True, _YIELD_TIME, 0
+    w.stood, w.sank = True, False
+    for j in range(w.dof):
+        w.stood &= abs(w.v[j]) < RESTING_SPEED
     drop_unproven_rotors(w)
     _damp(w)
     _begin(w)
@@ -59,6 +62,12 @@ def attend_stop(w: Record) -> None:
         for j in range(w.dof):
             if math.copysign(1.0, w.rows[1, j]) * w.v[j] < abs(w.rows[1, j]) - _LEFT_BEHIND:
                 brake_joint(w, j, w.q[j], w.v[j] if w.v[j] * w.rows[1, j] > 0.0 else 0.0)
+            # An arm that is heavier than its model brakes late, which near a limit is too late.
+            left = room(w, j, w.q[j], w.v[j]) - w.margin
+            late = abs(w.v[j]) > abs(w.rows[1, j]) + RESTING_SPEED
+            if late and w.v[j] ** 2 > 2.0 * w.deceleration[j] * left:
+                _damp(w)
+                return
     elif w.source == DAMP:
         _go_on_damping(w)
     elif w.yielding and w.source == STILL:
@@ -112,6 +121,7 @@ def _go_on_yielding(w: Record) -> None:
     w.yielding = w.yield_left > 0.0
     for j in range(w.dof):
         w.anchor[j] += share_of(w.dt, _YIELD_LAG) * (_inside(w, j, w.q[j]) - w.anchor[j])
+        w.sank |= w.stood and abs(w.q[j] - w.yield_from[j]) > 0.1 * _YIELD_TRAVEL
         w.yielding &= abs(w.q[j] - w.yield_from[j]) < _YIELD_TRAVEL
 
 

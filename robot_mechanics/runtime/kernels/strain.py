@@ -18,7 +18,12 @@ from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.load import TORQUE
 from robot_mechanics.runtime.kernels.loop import answered_share, lag
-from robot_mechanics.runtime.kernels.mechanics import accelerate, factorise_mass, times_mass
+from robot_mechanics.runtime.kernels.mechanics import (
+    accelerate,
+    factorise_mass,
+    looks_like_weight,
+    times_mass,
+)
 from robot_mechanics.runtime.kernels.record import DAMP, RUNNING, Record
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 
@@ -33,6 +38,7 @@ _RETURN_TIME = 0.04  # s; no stiff wall lets a joint come back for so long
 _PROOF_RATE = 2.0  # times `stiction`, for each rad that the arm moves: no weight changes faster
 _ERROR_SCALE = 0.01  # rad or m
 _TOO_FAST = 0.18  # rad/s or m/s; a joint that comes back like this was let go
+_LIKE_A_WEIGHT = 0.85  # the cosine between two torques
 _TRUST_TIME = 0.05  # s
 _LONG_TIME, _LETTING_GO = 2.0, 0.3  # s
 
@@ -83,7 +89,7 @@ def bound_feedback(w: Record, compliant: bool) -> None:
             w.wanted[j] = w.nominal[j] + w.borne[j] + share * times_mass(w, rotors, a, j)
         longest = max(longest, abs(times_mass(w, rotors, w.catch, j)) / w.torque_rate[j])
     if longest > 0.0:
-        allowed = min(_CATCH_TIME * 2.0**w.failed_catches * answered_share(w) / longest, 1.0)
+        allowed = min(_CATCH_TIME * (1 << w.failed_catches) * answered_share(w) / longest, 1.0)
         for j in range(w.dof):
             w.catch[j] *= allowed
         for j in range(w.dof):
@@ -110,7 +116,7 @@ def judge_strain(w: Record) -> None:
         # A reference that runs away from a joint is no reason to push harder.
         if sign * wanted > 0.02 and sign * w.v[j] < 0.25 * sign * wanted:
             astray, behind = True, min(behind, -sign * w.v[j])
-            if w.mass[j, j] > w.usual_rotor[j] and not w.compliant:
+            if w.mass[j, j] > w.usual_rotor[j] and not (w.compliant or w.growth[j]):
                 urgency = max(urgency, abs(w.rows[0, j] - w.q[j]) / _ERROR_SCALE)
         push = sign * w.catch[j] + _CATCH_GAIN * w.softness**2 * dt * (behind + _CATCH_SPEED)
         w.catch[j] = sign * max(push, 0.0)
@@ -121,7 +127,14 @@ def judge_strain(w: Record) -> None:
     w.returning_for = w.returning_for + dt if strained and _is_returning(w) else 0.0
     w.leapt_ago = 0.0 if leaping else w.leapt_ago + dt
     caught = w.returning_for > _RETURN_TIME and w.leapt_ago > _TRUST_TIME
-    trusted = w.obeyed_for > _TRUST_TIME
+    trusted, large, standing = w.obeyed_for > _TRUST_TIME, False, False
+    for j in range(w.dof):
+        large |= abs(w.felt[TORQUE, j] - w.proven[j]) > 2.5 * w.stiction[j]
+        standing |= _stands(w, j)
+    # A wall that gives a little, or that holds one joint while the others move, is no weight.
+    doubtful = (caught and large) or (trusted and standing)
+    weighs = not doubtful or looks_like_weight(w, w.smooth[TORQUE], _LIKE_A_WEIGHT)
+    caught &= weighs or not large
     for j in range(w.dof):
         load = w.felt[TORQUE, j]
         if caught:
@@ -129,7 +142,7 @@ def judge_strain(w: Record) -> None:
         elif not w.yielding:
             w.proven[j] = _let_go(w.proven[j], load, share_of(dt, 0.05))
         w.held[j] = _let_go(w.held[j], w.smooth[TORQUE, j], share_of(dt, _LETTING_GO))
-        if trusted:
+        if trusted and (weighs or not _stands(w, j)):
             most = _PROOF_RATE * w.stiction[j] * (pace + 0.5) * dt
             w.proven[j] += clip(share_of(dt, 0.02) * (load - w.proven[j]), -most, most)
         w.long_proven[j] += share_of(dt, _LONG_TIME) * (w.proven[j] - w.long_proven[j])
@@ -147,13 +160,23 @@ def judge_strain(w: Record) -> None:
 
 
 @inline
+def _stands(w: Record, j: int) -> bool:
+    """Whether a joint stays behind its reference, and does not move after it."""
+    error = w.rows[0, j] - w.q[j]
+    return abs(error) > 0.005 and abs(w.v[j]) < max(0.02, 0.25 * abs(w.rows[1, j]))
+
+
+@inline
 def _is_returning(w: Record) -> bool:
-    """Whether the arm moves as the unproven torque would have it, with each joint's own weight."""
+    """Whether the joints that strain move as their torque would have it, the hardest foremost."""
     power, lead, stored, hardest = 0.0, 0.0, 1e-300, 0.0
     for j in range(w.dof):
-        power += w.unproven[j] * w.v[j]
-        lead += w.unproven[j] * (w.v[j] - w.rows[1, j])
-        stored, hardest = stored + w.unproven[j] * w.excess[j], max(hardest, abs(w.excess[j]))
+        if not w.taut[j]:
+            continue
+        push = w.taut[j] * abs(w.unproven[j])
+        power += push * w.v[j]
+        lead += push * (w.v[j] - w.rows[1, j])
+        stored, hardest = stored + abs(w.unproven[j] * w.excess[j]), max(hardest, abs(w.excess[j]))
     return min(power, lead) * hardest > 0.4 * _CATCH_SPEED * stored
 
 

@@ -5,6 +5,8 @@
 The checks run in every phase. Each fault gets its reaction, and the first stays the one reported.
 """
 
+import numpy as np
+
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels import causes
@@ -39,7 +41,7 @@ _OTHER_REACTIONS = {
     causes.BLOCKED: GIVE_WAY,
     causes.TRACKING_ERROR: GIVE_WAY,
 }
-REACTIONS = tuple(_OTHER_REACTIONS.get(cause, FROM_STATE) for cause in range(causes.CAUSES))
+REACTIONS = np.array([_OTHER_REACTIONS.get(cause, FROM_STATE) for cause in range(causes.CAUSES)])
 
 _RECOVERY_SPEED = 0.2  # rad/s or m/s
 _LONGEST_SLOWNESS = 0.5  # s
@@ -112,7 +114,7 @@ def check_recoverable(w: Record) -> int:
 def run_from_state(w: Record, rebrake: bool) -> None:
     """Enter the running phase, and bring back joints that are a little outside their limits."""
     w.phase, w.cause, w.news, w.yielding = RUNNING, causes.NONE, True, False
-    w.settle_left, w.failed_catches = 0.0, 0
+    w.settle_left, w.failed_catches, w.sank = 0.0, 0, False
     outside = False
     for j in range(w.dof):
         w.contact_free[j] = w.held[j] = w.distrust[j] = w.integral[j] = 0.0
@@ -161,7 +163,11 @@ def _give_up(w: Record) -> None:
         cornered |= giving and room(w, j, w.q[j], w.v[j]) < _NEAR_LIMIT
     joint = w.strained_joint
     error = w.rows[0, joint] - w.q[joint]
-    if not (cornered or (sinking and looks_like_weight(w, w.smooth[TORQUE]))):
+    weighs = looks_like_weight(w, w.smooth[TORQUE], 0.93)
+    if w.sank and not sinking:  # as soon as it gave way; to do so again would lower it for ever
+        w.strained_for = 0.0
+        return
+    if not (cornered or (sinking and weighs)):
         trip(w, causes.BLOCKED, joint, error, 0.0)
         for j in range(w.dof):  # what moved the joints may have been a hand
             w.rotor[j] = w.proven_rotor[j] = 0.0

@@ -123,7 +123,10 @@ def _mishap(rng, start, trial, other_than):
         (0.5, bad.LawFails(start)),
         (0.5, bad.MotorsCease(start)),
     ]
-    weights = np.array([weight * (type(x) is not other_than) for weight, x in options])
+    # No hand drags an arm through a wall.
+    holds = bad.Ignored, bad.Wall
+    excluded = holds if other_than in holds else (other_than,)
+    weights = np.array([weight * (type(x) not in excluded) for weight, x in options])
     mishap = options[rng.choice(len(options), p=weights / weights.sum())][1]
     setup.motors |= isinstance(mishap, bad.MotorsCease)
     # As a user must, set the threshold above the friction that the description lacks.
