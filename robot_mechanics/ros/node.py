@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import signal
 import sys
@@ -169,5 +170,8 @@ def run_node(
             node.destroy_node()
         rclpy.try_shutdown()
         # ros2 launch repeats the terminal's Ctrl-C, and an exiting Python has no handlers.
+        # The C library goes first: Python complains of a signal that comes while it changes over.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            ctypes.CDLL(None).signal(number, ctypes.c_void_p(signal.SIG_IGN))
         take_signals(signal.SIG_IGN)
     return 0

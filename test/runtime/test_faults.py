@@ -174,6 +174,39 @@ def test_the_guard_stops_a_last_joint_without_rotor_data(name):
     assert np.ptp(q) < 0.2
 
 
+@on_every_arm
+def test_a_load_that_was_just_taken_up_is_still_borne_without_states(name, rotors):
+    lost = bad.BadStates(1.5, 0.6)
+    trial = tried(Setup(name, rotors), bad.Load(0.3, mass=1.0), lost)
+    assert tool_travel(trial, lost, trial.cell.log[0]) < 0.1
+
+
+def test_changing_to_hand_guiding_ends_a_strain():
+    guide = bad.NewLaw(0.6, law="gravity_compensation")
+    cell = Cell(Setup("panda", "known"))
+    strained = []
+    cell.each_cycle.append(lambda: strained.append(bool(cell.controller.cycle.w["strained"])))
+    bad.Ignored(0.3, 2.0, shift=0.06 * np.eye(7)[0], moving=0.2).plan(cell)
+    guide.plan(cell)
+    cell.run(3.0)
+    assert strained[cell.index(guide.start)]
+    assert cell.faults == []
+
+
+def test_a_reset_vouches_for_a_position_that_has_jumped_and_stands_still():
+    cell = Cell(Setup("ur5e", "known", noisy=False))
+    cell.run(0.3)
+    cell.arm.braked, cell.arm.v[:] = True, 0.0
+    cell.arm.q[0] += 0.5
+    cell.run(0.5)
+    assert cell.faults == ["invalid_state"]
+    cell.controller.reset()
+    cell.arm.braked = False
+    cell.run(0.5)
+    assert cell.controller.mode == "holding"
+    assert cell.arm.q[0] == pytest.approx(cell.robot.home[0] + 0.5, abs=0.01)
+
+
 # Seeds on which the campaign has found a fault in the controller.
 FOUND = [3, 6, 27, 50, 73, 75, 77, 83, 102, 155, 183, 199, 211, 215, 221]
 FOUND += [249, 313, 363, 588, 771, 844, 1148, 2343, 2467, 2795, 2877, 4440, 4630]

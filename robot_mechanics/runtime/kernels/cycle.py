@@ -89,6 +89,8 @@ def after_law(w: Record) -> int:
     run_law(w)
     if w.phase == STOPPED or w.follows:
         bound_feedback(w, w.phase == RUNNING and w.compliant)
+    else:  # such a law stores nothing
+        relax(w)
     for j in range(w.dof):
         w.last_feedback[j] = w.wanted[j] - w.nominal[j]
     return _send(w)

@@ -20,6 +20,7 @@ from robot_mechanics.runtime.kernels.reference import (
     start_path,
 )
 from robot_mechanics.runtime.kernels.sensing import vouch
+from robot_mechanics.runtime.kernels.stopping import brake_from_state
 from robot_mechanics.runtime.kernels.supervisor import (
     check_recoverable,
     run_from_state,
@@ -65,6 +66,8 @@ def _reset(w: Record) -> int:
     if w.phase != STOPPED:
         return DONE
     vouched = w.blind and vouch(w)
+    if vouched:  # even if the reset is then refused
+        brake_from_state(w)
     if w.blind or w.doubt != causes.NONE:
         return STILL_BLIND
     if w.mode == BRAKING and not vouched:

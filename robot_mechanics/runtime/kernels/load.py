@@ -82,4 +82,6 @@ def _fit(w: Record, j: int) -> None:
     most = min(4.0 * w.usual_rotor[j], w.mass[j, j] + 2.0 * w.proven_rotor[j])
     w.rotor_estimate[j] = clip(rotor, 0.0, most)
     drag = (sums[3, j] - sa * w.rotor_estimate[j]) / ss
-    w.drag[j] = clip(drag, -w.stiction[j], w.stiction[j])
+    # A weight that is taken up also comes with a motion. But no friction is less than none.
+    modelled = joint_friction(w.friction[j], 1.0) - joint_friction(w.friction[j], 0.0)
+    w.drag[j] = clip(drag, -modelled, 0.6 * w.stiction[j])
