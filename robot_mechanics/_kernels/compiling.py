@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from robot_mechanics._kernels.cache_folder import spare_cache_folder
+from robot_mechanics._kernels.parts import PartCompiler
 from robot_mechanics._kernels.sources import digest_of_sources
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -20,6 +21,7 @@ _OPTIONS: dict[str, Any] = {
 }
 _NO_ALLOCATOR = {"_nrt": False}  # Numba has no public option for this.
 _NOT_FOR_PYTHON = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_PART = {"pipeline_class": PartCompiler, **_NOT_FOR_PYTHON, **_OPTIONS}
 
 
 def kernel(function: _Function) -> _Function:
@@ -48,20 +50,20 @@ def _cached(function: _Function, **options: Any) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """A part of a kernel, inlined so that loops over it can be vectorised. Not for Python."""
-    compile_part = numba.njit(forceinline=True, **_NOT_FOR_PYTHON, **_OPTIONS)
+    compile_part = numba.njit(forceinline=True, **_PART)
     return cast(_Function, compile_part(function))
 
 
 def routine(function: _Function) -> _Function:
     """A part of a kernel that is too large to inline. Not for Python."""
-    compile_part = numba.njit(**_NOT_FOR_PYTHON, **_OPTIONS)
+    compile_part = numba.njit(**_PART)
     return cast(_Function, compile_part(function))
 
 
 def lean(function: _Function) -> _Function:
     """A routine that cannot allocate, and so need not count references to its arrays."""
     # Numba would otherwise pass an inlined caller's `forceinline` on to all that it calls.
-    compile_part = numba.njit(forceinline=False, **_NO_ALLOCATOR, **_NOT_FOR_PYTHON, **_OPTIONS)
+    compile_part = numba.njit(forceinline=False, **_NO_ALLOCATOR, **_PART)
     return cast(_Function, compile_part(function))
 
 
