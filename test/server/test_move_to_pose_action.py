@@ -256,8 +256,10 @@ def test_the_move_command_reports_by_exit_status(arm):
 
 def test_ctrl_c_in_the_move_command_stops_the_arm(arm):
     process = arm.command(0, 0.4, 0, "--relative", "--speed-scale", 0.03)
+    said = []
     while "moving" not in (line := process.stderr.readline()):
-        assert line
+        said.append(line)
+        assert line, said
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=TIMEOUT)[1]
     assert process.returncode == 130

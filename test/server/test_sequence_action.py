@@ -109,9 +109,12 @@ def test_two_arms_move_at_once_and_have_their_own_streams(data_dir, tmp_path):
         graph.wait_until_ready()
         arm.listen(ControllerState, "controller/state", lambda state: rows.append(state.velocity))
         goal, slow = start + 0.8 * outwards, {"speed_scale": 0.15}
+        pose = baxter.robot.fk(goal, ARMS[1])
+        # On a busy machine the first plan, or discovery, can outlast the other arm's whole move.
+        arm.move_to_pose(pose, group=ARMS[1], plan_only=True)
+        graph.wait_for(lambda: rows)
         with ThreadPoolExecutor() as pool:
             left = pool.submit(arm.move_to_joints, goal[baxter.joints[0]], group=ARMS[0], **slow)
-            pose = baxter.robot.fk(goal, ARMS[1])
             right = pool.submit(arm.move_to_pose, pose, group=ARMS[1], **slow)
         for result in (left.result(), right.result()):
             assert result.status == Result.SUCCEEDED, result.message
