@@ -1,12 +1,16 @@
 """Compiled code is kept between runs, but not once any of its sources has changed."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
+
 import robot_mechanics
+from robot_mechanics._kernels.compiling import routine
 
 PROBE = """from robot_mechanics._kernels.compiling import kernel
 from robot_mechanics._kernels.vectors import dot
@@ -62,3 +66,26 @@ def test_kernels_run_where_the_installation_and_the_home_folder_are_read_only(tm
     spare.chmod(0o777)
     unsafe = run()
     assert unsafe.stdout == "6 0\n" and "set NUMBA_CACHE_DIR" in unsafe.stderr
+
+
+def test_only_a_kernel_is_optimised_and_made_machine_code_and_not_its_parts():
+    @routine
+    def part(x):
+        return (x + 1.0) * 2.0
+
+    @routine
+    def middle(x):
+        return part(x) + part(-x)
+
+    @numba.njit
+    def whole(x):
+        return middle(x)
+
+    assert whole(3.0) == 4.0
+    (compiled,), (finished,) = middle.overloads.values(), whole.overloads.values()
+    calls = re.compile(r"call .*4part")
+    assert calls.search(compiled.library.get_llvm_str())
+    assert not calls.search(finished.library.get_llvm_str())
+    engine = finished.library.codegen._engine
+    assert engine.is_symbol_defined(finished.fndesc.llvm_func_name)
+    assert not engine.is_symbol_defined(compiled.fndesc.llvm_func_name)
