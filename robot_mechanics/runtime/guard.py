@@ -26,6 +26,7 @@ from robot_mechanics.runtime.kernels.entry import TAKE_OVER
 from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, STOPPED, WATCHING
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 from robot_mechanics.runtime.options import ControllerLimits, Options, commanded_model
+from robot_mechanics.runtime.runaway import Runaway
 
 URGENT_SHARE = 0.2  # of the timeout: all that is waited near a limit, or on spoiled states
 
@@ -55,6 +56,7 @@ class Guard:
         self._unanswered_since: float | None = None
         self._gap_excused = False
         self._heard_in_silence = 0
+        self._runaway = Runaway(self.cycle, timeout)
 
     @property
     def mode(self) -> GuardMode:
@@ -87,7 +89,9 @@ class Guard:
         if not self._in_charge and (q is not None or braking):
             if braking:
                 cycle.w["state_timeout"] = self._timeout
-            if self._waited_enough(self._unanswered_for(now)) and cycle.w["phase"] == WATCHING:
+            waited = self._unanswered_for(now)
+            runs_away = waited and q is not None and self._runaway.judge(now, waited)
+            if (runs_away or self._waited_enough(waited)) and cycle.w["phase"] == WATCHING:
                 cycle.do(TAKE_OVER)
                 cycle.set(state_timeout=np.inf, command=cycle["foreign_command"])
                 self._in_charge = True

@@ -122,6 +122,21 @@ def test_a_starved_controller_warns_and_keeps_the_rate_limit():
     assert np.ptp(q[-5000:], axis=0).max() < 0.02
 
 
+@on_every_arm
+def test_the_guard_leaves_a_brisk_move_to_a_controller_that_answers_a_third(name, rotors):
+    starved = bad.Starved(0.1, 1.5, share=0.35)
+    assert tried(Setup(name, rotors), starved, shift=SWING, speed=1.5).cell.faults == []
+
+
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
+@pytest.mark.parametrize("share", [0.06, 0.3])
+def test_the_guard_sheds_the_torque_that_a_starved_controller_cannot(name, share):
+    hand = bad.Ignored(0.3, 0.4, 0.05 * np.eye(7)[0, : described(name).dof], moving=0.2)
+    trial = tried(Setup(name, "known"), hand, bad.Starved(hand.end - 0.005, 0.5, share))
+    assert abs(trial.cell.log[2][trial.cell.index(hand.end), 0]) > 10.0
+    assert fastest_after(trial, hand.end) < 0.5
+
+
 def test_a_loop_that_is_far_too_slow_stops_and_refuses_a_reset():
     cell = Cell(Setup("panda", "known"))
     cell.guard._timeout = np.inf
@@ -276,6 +291,8 @@ FOUND += [5145, 5378, 5676, 5995, 6010, 6096, 6241, 6408, 6631, 7079, 7365, 7399
 FOUND += [1349, 7487, 8033, 8306, 8372, 8796, 9371, 9372, 9575, 9834, 6364, 7258, 8774, 9216, 5575]
 FOUND += [100352, 103882, 105585, 201862, 202442, 204171, 100063, 101543, 103191, 202450, 202667]
 FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 608873, 609225]
+FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
+FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383]
 
 
 @pytest.mark.parametrize("seed", [*FOUND, *range(20_000, 20_060)])

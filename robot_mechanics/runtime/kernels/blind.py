@@ -10,9 +10,10 @@ from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.control.kernels.joints import joint_friction
 from robot_mechanics.runtime.kernels import causes
 from robot_mechanics.runtime.kernels.inertia import geared
-from robot_mechanics.runtime.kernels.load import TORQUE, may_be_geared
+from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, may_be_geared, rotor_evidence
 from robot_mechanics.runtime.kernels.mechanics import accelerate, factorise_mass, is_light
 from robot_mechanics.runtime.kernels.record import WATCHING, Record
+from robot_mechanics.runtime.kernels.reference import room
 from robot_mechanics.runtime.kernels.sensing import note_doubt
 
 _LONGEST_STEP = 0.03  # s
@@ -23,6 +24,7 @@ _OWN_RISE = 0.1  # s in which the last command may still speed the arm up
 _FOREIGN_RISE = 0.02  # s, the same for a controller that goes on speaking
 _SLIDING, _SLOW = 0.02, 0.2  # rad/s or m/s
 _OF_A_LEANING = 0.75
+_COASTING_TIME = 0.4  # s, of a joint that is braked for too little inertia
 _IMMOVABLE = 1e9  # an inertia
 
 
@@ -48,6 +50,8 @@ def go_blind(w: Record) -> None:
         w.unseen_q[j] = w.unseen_v[j] = 0.0
         if abs(w.v[j]) < _SLIDING:
             _assume_rotor(w, j)
+        elif room(w, j, w.q[j], w.v[j]) < _COASTING_TIME * abs(w.v[j]):
+            _fear_rotor(w, j)
 
 
 @inline
@@ -60,6 +64,19 @@ def _assume_rotor(w: Record, j: int) -> None:
     if rotor > w.rotor_estimate[j]:
         w.v[j] *= (w.mass[j, j] + w.rotor_estimate[j]) / (w.mass[j, j] + rotor)
         w.rotor_estimate[j] = rotor
+
+
+@inline
+def _fear_rotor(w: Record, j: int) -> None:
+    """For a joint that nears a limit, from which too much braking only turns it away.
+
+    What such a rotor took to gain speed has hidden as much of the load that drives it.
+    """
+    unknown = may_be_geared(w) * (1.0 - rotor_evidence(w, j))
+    more = max(min(unknown * w.usual_rotor[j], w.mass[j, j]) - w.rotor_estimate[j], 0.0)
+    w.rotor_estimate[j] += more
+    if w.weighs and w.v[j] * w.drift[SPEEDING, j] > 0.0 > w.v[j] * w.coast_load[j]:
+        w.coast_load[j] -= more * w.drift[SPEEDING, j]
 
 
 @inline
@@ -102,8 +119,10 @@ def notice_no_answer(w: Record) -> bool:
     clear, `unseen_q` and `unseen_v` follow the motion that it would have made.
     """
     a, rotors, moving, suspect, found = w.scratch, w.probe[0], False, False, False
+    pushed = 0
     for j in range(w.dof):
         moving |= w.rows[1, j] != 0.0
+        pushed += abs(w.felt[TORQUE, j] - w.kept_load[j]) > 0.5 * w.stiction[j]
     for j in range(w.dof):
         a[j], rotors[j] = 0.0, _IMMOVABLE
         if not (w.still_for[j] and (w.rows[1, j] != 0.0 or (moving and w.all_still))):
@@ -117,7 +136,9 @@ def notice_no_answer(w: Record) -> bool:
         push = w.felt[TORQUE, j] - w.torque_at_stop[j]
         # A joint that was sliding this way has overcome its friction already.
         slid = w.speed_at_stop[j] > _SLIDING and push * w.direction[j] > 0.0
-        most = (0.6 if slid else 1.0) if w.all_still or w.jittered[j] else 2.0
+        # A weight or a hand may hold one joint still, but shows in others too.
+        telling = w.all_still or w.jittered[j] or not (w.weighs or pushed > 1)
+        most = (0.6 if slid else 1.0) if telling else 2.0
         # At the bound on feedback the torque rises no further, so waiting would tell nothing.
         strains = min(w.strained_for, w.still_for[j]) > _LONGEST_STILL_STRAIN
         if w.all_still and strains and not (is_light(w, j) or w.weighs):

@@ -1,5 +1,7 @@
 """One cycle: state, supervisor, reference, law, output. A hosted law runs between its halves."""
 
+import math
+
 from robot_mechanics._checks import Array
 from robot_mechanics._kernels.compiling import inline, is_finite, routine
 from robot_mechanics._kernels.matrices import clip
@@ -8,6 +10,7 @@ from robot_mechanics.runtime.kernels.blind import go_blind, notice_no_answer, pr
 from robot_mechanics.runtime.kernels.goal import judge_goal
 from robot_mechanics.runtime.kernels.handover import (
     adopt_foreign_command,
+    contradicts_guard,
     defers_to_guard,
     go_on_from_foreign_torque,
 )
@@ -127,7 +130,7 @@ def _begin(w: Record, t: float) -> int:
         return COMMAND * begin_servoed(w)
     evaluate_model(w)
     judge_motors(w, loop.patience(w))
-    if w.needs_motors and not w.motors_good:
+    if (w.needs_motors and not w.motors_good) or contradicts_guard(w):
         return 0
     for j in range(w.dof):
         w.last_bias[j] = w.bias[j]
@@ -259,7 +262,7 @@ def _resume(w: Record, path: Array, dt: float) -> None:
     elif _may_go_on(w):
         for j in range(w.dof):
             w.scratch[j] = w.q[j] + w.error_before[j]
-        off = rejoin(w, path, w.scratch, dt)
+        off = rejoin(w, path, w.scratch, dt, math.inf)
         if off > _FARTHEST_STRAY and not w.compliant:
             trip(w, causes.STRAYED, 0, dt, off)
     else:

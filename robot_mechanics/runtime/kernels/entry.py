@@ -26,6 +26,7 @@ from robot_mechanics.runtime.kernels.reference import (
 from robot_mechanics.runtime.kernels.sensing import vouch
 from robot_mechanics.runtime.kernels.servoed import go_on_from_foreign_speed
 from robot_mechanics.runtime.kernels.stopping import brake_from_state
+from robot_mechanics.runtime.kernels.strain import RETURN_SHARE
 from robot_mechanics.runtime.kernels.supervisor import (
     check_recoverable,
     run_from_state,
@@ -61,7 +62,7 @@ def run(space: Any, path: Array, operation: int, x: float) -> int:
     elif operation == SLOW_DOWN:
         slow_down(w)
     elif operation == REJOIN and w.has_goal:
-        rejoin(w, path, w.q, 0.0)
+        rejoin(w, path, w.q, 0.0, RETURN_SHARE * w.release_speed)
     elif operation == REJOIN:
         brake(w, w.q, w.v)
     elif operation == STOP:

@@ -3,13 +3,17 @@
 from robot_mechanics._kernels.compiling import inline
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.load import TORQUE
-from robot_mechanics.runtime.kernels.loop import HANDING_OVER, MISSED_PERIODS
-from robot_mechanics.runtime.kernels.mechanics import LIKE_A_WEIGHT, looks_like_weight
+from robot_mechanics.runtime.kernels.loop import HANDING_OVER
+from robot_mechanics.runtime.kernels.mechanics import (
+    LIKE_A_WEIGHT,
+    MUCH_LIKE_A_WEIGHT,
+    looks_like_weight,
+)
 from robot_mechanics.runtime.kernels.record import STOPPED, WATCHING, Record
 from robot_mechanics.runtime.kernels.reference import arm_rests
 
 _STATES_IN_A_ROW = 10
-_PROMPT = 2.5  # of the driver's periods
+_LATE, _PROMPT = 1.5, 2.5  # of the driver's periods
 _LONGEST_SILENCE = 0.05  # s; after it the guard is taken to be gone
 
 
@@ -21,7 +25,7 @@ def defers_to_guard(w: Record, given: bool, believed: bool, passed: float) -> bo
     until the arm rests.
     """
     if not w.deferring:
-        if not (w.taken_over and passed > MISSED_PERIODS * w.period and w.steps >= HANDING_OVER):
+        if not (w.taken_over and passed > _LATE * w.period and w.steps >= HANDING_OVER):
             return False
         w.borne_out = 0
     w.guard_silence = 0.0 if w.taken_over else w.guard_silence + passed
@@ -31,6 +35,20 @@ def defers_to_guard(w: Record, given: bool, believed: bool, passed: float) -> bo
     w.deferring = w.borne_out < _STATES_IN_A_ROW and w.guard_silence < _LONGEST_SILENCE
     w.taken_over = not w.deferring
     return bool(w.deferring)
+
+
+@inline
+def contradicts_guard(w: Record) -> bool:
+    """Whether a first position is exactly zero, and the guard's torque is not that of the posture.
+
+    The guard has seen such a position leap. A new controller has nothing else to tell it by.
+    """
+    zero, far = False, False
+    for j in range(w.dof):
+        w.scratch[j] = w.foreign_command[j] + w.added[j] - w.bias[j]
+        zero, far = zero or w.q[j] == 0.0, far or abs(w.scratch[j]) > 0.5 * w.stiction[j]
+    guarded = w.taken_over and not w.unguarded
+    return guarded and zero and far and not looks_like_weight(w, w.scratch, MUCH_LIKE_A_WEIGHT)
 
 
 @inline

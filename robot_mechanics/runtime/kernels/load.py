@@ -13,9 +13,9 @@ from robot_mechanics.control.kernels.joints import joint_friction
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.loop import time_response
 from robot_mechanics.runtime.kernels.mechanics import LIKE_A_WEIGHT, looks_like_weight
-from robot_mechanics.runtime.kernels.record import WATCHING, Record
+from robot_mechanics.runtime.kernels.record import RUNNING, WATCHING, Record
 
-TORQUE, _DIRECTION, _ACCELERATION = range(3)  # the rows of `felt`, `smooth` and `drift`
+TORQUE, _DIRECTION, SPEEDING = range(3)  # the rows of `felt`, `smooth` and `drift`
 BANDWIDTH = 50.0  # rad/s, of `felt`
 _SMOOTHING, _DRIFT_TIME = 0.03, 0.2  # s
 _STEADY_TIME = 0.05  # s
@@ -25,9 +25,9 @@ _JUST_TURNED = 0.3  # between a direction and its drift
 _MEMORY, _DOUBT_OF_DRAG, _DOUBT_OF_ROTOR = 2.0, 0.003, 0.03
 _TELLING_MOTION = 0.6
 _HEAVIEST_ROTOR = 4.0  # times the usual one
-_BARE, _NOT_BARE = 0.4, 0.8  # of `gearing`
+BARE, _NOT_BARE = 0.4, 0.8  # of `gearing`
 _SLIDING_SHARE = 0.8  # of the fitted drag, which breaking away makes too large
-_ODD_LOAD = 0.5  # of `stiction`
+_ODD_LOAD, _ODD_BARE_LOAD = 0.5, 0.15  # of `stiction`
 _LASTING = 2.0  # s
 _LEADING = 0.25  # of `stiction`
 _LED_TIME = 1.0  # s; a hand that has sped the arm up will also slow it down
@@ -64,7 +64,10 @@ def observe(w: Record) -> None:
         steady, free = steady and sudden < 0.25, free and sudden < 1.0
         turned = w.direction[j] - w.drift[_DIRECTION, j]
         moves |= abs(w.smooth_v[j]) > _MOVING or abs(turned) > 0.02
+        free &= not _forget_contact(w, j)
     time_response(w, needed)
+    # What moves a compliant arm that is asked to stand is a hand or a weight, and not its torque.
+    free &= driven or not (w.compliant and w.phase == RUNNING)
     w.steady_for = w.steady_for + dt if steady else 0.0
     w.weighs = looks_like_weight(w, w.smooth[TORQUE], LIKE_A_WEIGHT)
     w.led_for = _LED_TIME if _is_led(w) else w.led_for - dt
@@ -94,7 +97,18 @@ def rotor_evidence(w: Record, j: int) -> float:
 @inline
 def may_be_geared(w: Record) -> float:
     """From 0, for an arm that has shown bare links, to 1."""
-    return clip((w.gearing - _BARE) / (_NOT_BARE - _BARE), 0.0, 1.0)
+    return clip((w.gearing - BARE) / (_NOT_BARE - BARE), 0.0, 1.0)
+
+
+@inline
+def _forget_contact(w: Record, j: int) -> bool:
+    """Until a joint strains, a wall that it sets out against is fitted as friction."""
+    lingers = abs(w.smooth[TORQUE, j] - w.drift[TORQUE, j]) > w.stiction[j] and not w.weighs
+    if lingers and w.strained:
+        w.drag[j] = 0.0
+        for k in range(5):
+            w.moments[k, j] = 0.0
+    return bool(lingers)
 
 
 @inline
@@ -103,7 +117,7 @@ def _is_led(w: Record) -> bool:
     led = False
     for j in range(w.dof):
         against = -w.direction[j] * w.smooth[TORQUE, j] > _LEADING * w.stiction[j]
-        led |= against and abs(w.v[j]) > _MOVING and w.v[j] * w.smooth[_ACCELERATION, j] > 0.0
+        led |= against and abs(w.v[j]) > _MOVING and w.v[j] * w.smooth[SPEEDING, j] > 0.0
     return led and not w.weighs
 
 
@@ -113,7 +127,7 @@ def _keep_load(w: Record, j: int, driven: bool) -> None:
 
     So has the torque that builds up against friction, before and as a joint breaks away.
     """
-    kept, acceleration = w.kept_load[j], w.smooth[_ACCELERATION, j]
+    kept, acceleration = w.kept_load[j], w.smooth[SPEEDING, j]
     load = w.smooth[TORQUE, j] - _SLIDING_SHARE * w.drag[j] * w.smooth[_DIRECTION, j]
     load -= w.rotor_estimate[j] * acceleration
     least = load - _hidden_rotor(w, j) * acceleration
@@ -122,6 +136,8 @@ def _keep_load(w: Record, j: int, driven: bool) -> None:
     sticks = driven and (abs(w.smooth_v[j]) < _MOVING or turned)
     large = abs(load) > _ODD_LOAD * w.stiction[j]
     if w.weighs:
+        # Most friction is in the gears.
+        large |= abs(load) > _ODD_BARE_LOAD * w.stiction[j] and not may_be_geared(w)
         odd = sticks and not large and (load - kept) * w.rows[1, j] > 0.0
     else:
         odd = sticks or large
@@ -141,7 +157,7 @@ def _hidden_rotor(w: Record, j: int) -> float:
 def _fit(w: Record, j: int) -> None:
     y = w.smooth[TORQUE, j] - w.drift[TORQUE, j]
     s = w.smooth[_DIRECTION, j] - w.drift[_DIRECTION, j]
-    a = w.smooth[_ACCELERATION, j] - w.drift[_ACCELERATION, j]
+    a = w.smooth[SPEEDING, j] - w.drift[SPEEDING, j]
     kept, sums = 1.0 - min(w.dt * s * s / _MEMORY, 1.0), w.moments
     products = s * s, s * a, a * a, s * y, a * y
     for k in range(5):

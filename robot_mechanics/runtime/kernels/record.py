@@ -181,7 +181,7 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("carried lately_carried"),
         *joints("rotor growth proven_rotor most_rotor stuck_for excused_error calm_push peak_push"),
         *joints("calm_v calm_lag v_noise last_change jolt"),
-        *joints("swing last_swing swing_time last_swing_time swings growing"),
+        *joints("swing last_swing swing_time last_swing_time swings growing dragged_for"),
     ]
     parts = model, settings, exchange, sensing, loop, mechanics, reference, goal, supervisor
     every = (*parts, handover, pursuit, servoed, torque, load, strain, stiffening)

@@ -157,10 +157,10 @@ def approach(w: Record, q: Array, speed: float) -> None:
 
 
 @routine
-def rejoin(w: Record, path: Array, position: Array, longest: float) -> float:
+def rejoin(w: Record, path: Array, position: Array, longest: float, fastest: float) -> float:
     """Go on with the motion from where the arm has got to, in at most ``longest`` seconds.
 
-    Returns how far ``position`` is off the motion.
+    Returns how far ``position`` is off the motion, which is made up at no more than ``fastest``.
     """
     if w.source == CHUNK:
         return _pursue_from(w, position)
@@ -181,7 +181,7 @@ def rejoin(w: Record, path: Array, position: Array, longest: float) -> float:
         left = difference_at(w, j, w.clock)
         w.probe[0, j], w.probe[1, j], w.probe[2, j] = left[0] + difference, left[1], left[2]
         off = max(off, abs(difference))
-    begin_join(w, w.probe, math.inf)
+    begin_join(w, w.probe, fastest)
     sample(w, path, 0.0, w.rows)
     return off
 

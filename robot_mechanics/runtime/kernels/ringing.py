@@ -14,7 +14,7 @@ from robot_mechanics.runtime.kernels.record import Record
 
 CALM_TIME = 0.004  # s; a jolt is the speed beyond its mean over this time
 LONGEST_SWING = 0.08  # s
-_SMALLEST_JOLT = 0.02  # rad/s or m/s
+_SMALLEST_JOLT, _VIOLENT_JOLT = 0.02, 0.1  # rad/s or m/s
 _GROWTH, _STEEP_GROWTH = 1.2, 1.5  # from one swing to the next
 _DELAY_PER_SWING = 0.42  # at the edge of stability, for a critically damped loop
 
@@ -55,6 +55,10 @@ def _begin_swing(w: Record, j: int) -> None:
     w.growing[j] = (
         soon and regular and w.swings[j] > 1.0 and abs(w.swing[j]) > _GROWTH * w.last_swing[j]
     )
+    # Friction hides the growth of a violent swing from one side to the other.
+    violent = min(abs(w.swing[j]), w.last_swing[j]) > _VIOLENT_JOLT
+    if soon and regular and violent and w.swings[j] > 2.0 and w.rotor[j] < w.mass[j, j]:
+        assume_delay(w, _DELAY_PER_SWING * w.swing_time[j])
     w.swings[j] = w.swings[j] + 1.0 if soon else 1.0
     w.last_swing[j], w.last_swing_time[j] = abs(w.swing[j]), w.swing_time[j]
     w.swing[j] = w.swing_time[j] = 0.0

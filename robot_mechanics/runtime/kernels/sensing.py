@@ -12,6 +12,7 @@ from robot_mechanics.runtime.kernels.completion import (
     nearest_turn,
     share_of,
 )
+from robot_mechanics.runtime.kernels.mechanics import is_light
 from robot_mechanics.runtime.kernels.record import WATCHING, Record
 
 # Positions and speeds are in rad or m, times in s.
@@ -217,7 +218,8 @@ def _is_frozen(w: Record, j: int, step: float, repeated: bool) -> bool:
         w.speed_at_stop[j] = 0.0
     abrupt = w.speed_at_stop[j] ** 2 > 2.0 * _HARDEST_STOP * (resolution + 1e-4)
     asked = min(w.speed_at_stop[j], ABSURD if w.phase == WATCHING else 2.0 * abs(w.rows[1, j]))
-    if abrupt or (w.all_still and w.were_moving > 1 and asked > 2.0 * _CLAIMED_MOTION):
+    # A light joint on its own may stick that suddenly.
+    if abrupt or (w.all_still and w.were_moving > is_light(w, j) and asked > 2.0 * _CLAIMED_MOTION):
         claimed = max(claimed, w.speed_at_stop[j])
     w.owed[j] = w.owed[j] + claimed * step if claimed > _CREEP else 0.0
     return w.owed[j] > resolution

@@ -7,10 +7,13 @@ reference, up to what is usual for a motor of that strength, and falls as soon a
 itself to be lighter. What `inertia` has found of the whole arm bounds it both ways.
 """
 
+import math
+
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.inertia import bearable_rotor, geared, weaken
+from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, rotor_evidence
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.mechanics import is_light
 from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, RUNNING, Record
@@ -20,7 +23,9 @@ from robot_mechanics.runtime.kernels.ringing import CALM_TIME, LONGEST_SWING
 _TOLERATED_ERROR = 4e-3  # rad or m
 _GROWTH, _GENTLE_GROWTH = 50.0, 20.0  # 1/s
 _SHORT_LAG, _LONG_LAG = 0.005, 0.011  # s
-_KICK = 0.1  # rad/s or m/s
+_KICK, _FLUNG = 0.1, 0.3  # rad/s or m/s
+_RETURN_RATE = 15.0  # 1/s; the speed for each rad of error, at the default gains
+_HAND_TIME = 1.0  # s
 _LONGEST_TRY = 0.3  # s for which a joint that does not answer keeps what it has gained
 _RECOVERY, _RECOVERY_IN_NEED = 0.05, 20.0  # 1/s, of the bound that a light joint has set
 _LIFT_TIME = 0.02  # s in which a joint is given the inertia of its weight
@@ -45,11 +50,13 @@ def stiffen(w: Record) -> None:
         weaken(w, j, max(kept * w.rotor[j], gears * usual))
         before = w.rotor[j]
         _heed_jolts(w, j)
+        _heed_overshoot(w, j)
         _prove(w, j)
         calm = w.swings[j] < 2.0 or w.swing_time[j] > LONGEST_SWING
         # In a slow loop a trial would fling a light joint before it is seen to fail.
         shown = max(w.rotor_estimate[j], gears * usual)
-        if may_grow and calm and (late < _LONG_LAG or w.rotor[j] < shown):
+        free = not _is_in_a_hand(w, j)
+        if may_grow and calm and free and (late < _LONG_LAG or w.rotor[j] < shown):
             _grow(w, j, late)
         recovery = _RECOVERY_IN_NEED if w.taut[j] and calm else _RECOVERY
         bound = w.most_rotor[j] + recovery * w.dt * (w.most_rotor[j] + w.mass[j, j])
@@ -83,7 +90,7 @@ def gentle_pull(w: Record, j: int) -> float:
 def _prove(w: Record, j: int) -> None:
     """A rotor is proven once its joint moves as asked. One that moves nothing is given up."""
     error = w.rows[0, j] - w.q[j]
-    asked = w.v[j] * (w.rows[1, j] + 15.0 * error) > 0.0 and w.source not in (BRAKE, DAMP)
+    asked = w.v[j] * (w.rows[1, j] + _RETURN_RATE * error) > 0.0 and w.source not in (BRAKE, DAMP)
     if abs(w.v[j]) > 0.01 and asked and not (w.taut[j] or w.strained or w.yielding):
         w.proven_rotor[j] += share_of(w.dt, 0.05) * (w.rotor[j] - w.proven_rotor[j])
         w.stuck_for[j] = w.excused_error[j] = 0.0
@@ -135,6 +142,25 @@ def _may_grow(w: Record, lifts: bool) -> bool:
     soft = w.phase == RUNNING and (w.compliant or w.needs_motors)
     soft &= not (w.limp and geared(w) > 0.0)
     return not (held or soft or w.yielding)
+
+
+@inline
+def _is_in_a_hand(w: Record, j: int) -> bool:
+    """Whether a stopped joint has lately gained speed against its torque, which shows no rotor."""
+    v, error = w.v[j], w.rows[0, j] - w.q[j]
+    leaves = abs(v) > _FLUNG and v * error <= 0.0 and not w.weighs
+    dragged = leaves and v * w.smooth[TORQUE, j] < 0.0 < v * w.smooth[SPEEDING, j]
+    w.dragged_for[j] = _HAND_TIME if dragged else max(w.dragged_for[j] - w.dt, 0.0)
+    return bool(w.dragged_for[j] and w.phase != RUNNING and not (geared(w) or w.weighs))
+
+
+@inline
+def _heed_overshoot(w: Record, j: int) -> None:
+    """A joint that its own push has flung past the reference's speed is lighter than was tried."""
+    ahead = math.copysign(1.0, w.calm_push[j]) * (w.v[j] - w.rows[1, j])
+    asked = min(_KICK + _RETURN_RATE * abs(w.rows[0, j] - w.q[j]), _FLUNG)
+    if ahead > asked and w.phase == RUNNING and not geared(w):
+        weaken(w, j, max(rotor_evidence(w, j) * w.rotor_estimate[j], w.mass[j, j]))
 
 
 @inline

@@ -4,7 +4,9 @@ import math
 
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.runtime.kernels import causes
 from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.inertia import geared
 from robot_mechanics.runtime.kernels.load import TORQUE
 from robot_mechanics.runtime.kernels.mechanics import LIKE_A_WEIGHT, is_light, looks_like_weight
 from robot_mechanics.runtime.kernels.record import (
@@ -29,6 +31,7 @@ from robot_mechanics.runtime.kernels.strain import relax
 
 _HARDEST_DAMPING = 120.0  # 1/s
 _NO_LONGER_SLOWING = 0.06  # s; a load makes a damped arm creep for ever
+_SINKING_TIME = 0.2  # s to a limit
 _YIELD_TIME, _YIELD_LAG = 0.7, 0.05  # s
 _YIELD_TRAVEL = 0.05  # rad or m; an arm that gives way further is sinking, or being pushed
 _SETTLING_TIME = 0.4  # s
@@ -52,6 +55,16 @@ def damp_from_state(w: Record) -> None:
     """For a joint that is flung or pushed, which a brake's reference would carry along."""
     _damp(w)
     _begin(w)
+
+
+@routine
+def catch_weight(w: Record) -> None:
+    """For a compliant arm that falls towards a limit: bear its load, and damp as hard as may be."""
+    w.softness = min(w.softness * max(w.law_damping / w.stop_damping, 1.0), 1.0)
+    for j in range(w.dof):
+        w.held[j] = w.proven[j] = w.smooth[TORQUE, j]
+        w.rotor[j] = max(w.rotor[j], w.carried[j], geared(w) * w.usual_rotor[j])
+    damp_from_state(w)
 
 
 @routine
@@ -121,7 +134,12 @@ def _go_on_damping(w: Record) -> None:
     for j in range(w.dof):
         w.rows[0, j] = w.yield_from[j] = w.q[j]
         speed += w.mass[j, j] * w.v[j] ** 2
-        cornered |= abs(w.v[j]) > 0.01 and room(w, j, w.q[j], w.v[j]) < w.margin
+        left = room(w, j, w.q[j], w.v[j])
+        cornered |= abs(w.v[j]) > 0.01 and left < w.margin
+        # Damping alone lets a weight sink on. The wrist's was hidden while it sped a rotor up.
+        sinks = w.weighs and is_light(w, j) and w.v[j] * (w.smooth[TORQUE, j] - w.held[j]) < 0.0
+        if sinks and w.cause == causes.JOINT_LIMIT and left < _SINKING_TIME * abs(w.v[j]):
+            w.held[j] = w.proven[j] = w.smooth[TORQUE, j]
     w.elapsed += w.dt
     if speed < 0.8 * w.least_speed:
         w.least_speed, w.slowed_at = speed, w.elapsed

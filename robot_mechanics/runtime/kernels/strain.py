@@ -31,7 +31,7 @@ from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 
 LONGEST_STRAIN = 0.45  # s
 _DAMPING = 60.0  # 1/s, of the default gains
-_RETURN_SHARE, _SHED_SHARE, _COMPLIANT_SHED_SHARE = 0.5, 0.4, 0.7  # of `release_speed`
+RETURN_SHARE, _SHED_SHARE, _COMPLIANT_SHED_SHARE = 0.5, 0.4, 0.7  # of `release_speed`
 _LEAST_LAG = 0.003  # s
 _CATCH_GAIN = 1800.0  # 1/s^2
 _CATCH_SPEED = 0.04  # rad/s or m/s, at which a caught joint is to come back
@@ -54,7 +54,7 @@ def bound_feedback(w: Record, compliant: bool) -> None:
     """Cut `wanted` down, and mark the joints that strain in `taut`, with the sign of their push."""
     # A compliant law may press on purpose, so it is credited with the rotors of a real arm.
     rotors = w.most_rotor if compliant else w.rotor
-    a, returning = w.scratch, _RETURN_SHARE * w.release_speed
+    a, returning = w.scratch, RETURN_SHARE * w.release_speed
     for j in range(w.dof):
         feedback = w.wanted[j] - w.nominal[j]
         w.borne[j] = clip(w.proven[j], min(feedback, 0.0), max(feedback, 0.0))
@@ -150,7 +150,9 @@ def judge_strain(w: Record) -> None:
     for j in range(w.dof):
         load = w.felt[TORQUE, j]
         if caught:
-            w.proven[j] = load
+            # What a wrist that has not come along pushes against is its friction.
+            stuck = is_light(w, j) and abs(w.v[j]) < 0.01 and not (w.weighs or w.phase == RUNNING)
+            w.proven[j] = w.proven[j] if stuck else load
         elif not w.yielding:
             w.proven[j] = _let_go(w.proven[j], load, share_of(dt, 0.05))
         w.held[j] = _let_go(w.held[j], w.smooth[TORQUE, j], share_of(dt, _LETTING_GO))

@@ -11,7 +11,7 @@ from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels import causes
 from robot_mechanics.runtime.kernels.goal import FAULT, end_goal
-from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.mechanics import MUCH_LIKE_A_WEIGHT, looks_like_weight
 from robot_mechanics.runtime.kernels.record import (
@@ -36,7 +36,12 @@ from robot_mechanics.runtime.kernels.reference import (
     slow_down,
     stopping_point,
 )
-from robot_mechanics.runtime.kernels.stopping import brake_from_state, damp_from_state, give_way
+from robot_mechanics.runtime.kernels.stopping import (
+    brake_from_state,
+    catch_weight,
+    damp_from_state,
+    give_way,
+)
 from robot_mechanics.runtime.kernels.strain import LONGEST_STRAIN
 
 ALONG_PATH, FROM_STATE, GIVE_WAY = range(3)
@@ -74,6 +79,9 @@ def trip(w: Record, cause: int, joint: int, value: float, bound: float) -> None:
             slow_down(w)
     elif reaction == GIVE_WAY:
         give_way(w)
+    elif cause == causes.JOINT_LIMIT and first and w.compliant and _falls(w, joint):
+        catch_weight(w)
+        return
     elif cause == causes.OVERSPEED and w.source == STILL and not first:
         damp_from_state(w)
     elif reaction == FROM_STATE or (first and w.presses):
@@ -149,6 +157,11 @@ def _is_braking(w: Record) -> bool:
 
 
 @inline
+def _falls(w: Record, j: int) -> bool:
+    return bool(w.weighs and w.v[j] * w.smooth[TORQUE, j] < 0.0 < w.v[j] * w.drift[SPEEDING, j])
+
+
+@inline
 def _is_led_astray(w: Record, j: int) -> bool:
     """Whether the law itself drives a joint away, which the bound on feedback only slows down."""
     off = w.q[j] - w.rows[0, j]
@@ -162,8 +175,8 @@ def _check_limit(w: Record, j: int) -> None:
     # near a limit is at fault only if it would stop beyond its reference.
     # Under a compliant law nothing holds the arm back until the brake has taken hold.
     late = (_BRAKE_RISE + 2.0 * lag(w)) * (w.compliant and w.phase == RUNNING)
-    stop = stopping_point(w.q[j] + late * w.v[j], w.v[j], w.deceleration[j])
-    planned = stopping_point(w.rows[0, j] + late * w.rows[1, j], w.rows[1, j], w.deceleration[j])
+    stop = _late_stop(w.q[j], w.v[j], w.smooth[SPEEDING, j], late, w.deceleration[j])
+    planned = _late_stop(w.rows[0, j], w.rows[1, j], w.rows[2, j], late, w.deceleration[j])
     if w.v[j] > 0.0 and stop > max(w.upper[j] - w.margin, planned + w.margin):
         limit = w.upper[j]
     elif w.v[j] < 0.0 and stop < min(w.lower[j] + w.margin, planned - w.margin):
@@ -175,6 +188,13 @@ def _check_limit(w: Record, j: int) -> None:
         trip(w, causes.JOINT_LIMIT, j, w.q[j], limit)
     elif w.source == STILL:
         w.yielding = False
+
+
+@inline
+def _late_stop(q: float, v: float, a: float, late: float, deceleration: float) -> float:
+    """Where a joint ends that goes on for ``late`` seconds, gaining speed if it does now."""
+    gain = a * late if a * v > 0.0 else 0.0
+    return stopping_point(q + late * (v + 0.5 * gain), v + gain, deceleration)
 
 
 @inline
