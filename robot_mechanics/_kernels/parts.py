@@ -15,9 +15,6 @@ from numba.core.compiler import Compiler
 class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
     _finalized = False
 
-    def _optimize_final_module(self) -> None:
-        pass
-
     def _finalize_final_module(self) -> None:
         self._finalized = True
 
@@ -30,7 +27,14 @@ class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
         return SimpleNamespace(set_env=lambda name, environment: None)
 
 
+class _Unoptimised(_LinkedOnly):
+    def _optimize_final_module(self) -> None:
+        pass
+
+
 class PartCompiler(Compiler):  # type: ignore[misc]
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _LinkedOnly(self.state.targetctx.codegen(), func.__qualname__)
+        # Loops over an inlined part are vectorised only if that was optimised first.
+        kind = _LinkedOnly if self.state.flags.forceinline else _Unoptimised
+        self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
         return super().compile_extra(func)
