@@ -20,6 +20,7 @@ _LONGEST_STEP = 0.03  # s
 _STEPS_AVERAGED = 8
 _LEAST_STILLNESS, _LONGEST_STILL_STRAIN = 0.02, 0.06  # s
 _FASTEST_UNSEEN = 0.6  # rad/s or m/s; the joint may as well be held, and then gets the brake
+_FARTHEST_UNSEEN = 0.3  # rad or m; or it gets the weight of a posture far from its own
 _OWN_RISE = 0.1  # s in which the last command may still speed the arm up
 _FOREIGN_RISE = 0.02  # s, the same for a controller that goes on speaking
 _SLIDING, _SLOW = 0.02, 0.2  # rad/s or m/s
@@ -109,6 +110,8 @@ def predict(w: Record, dt: float) -> None:
         q = w.q[j] + 0.5 * (w.v[j] + v) * dt
         w.q[j] = clip(q, min(w.lower[j], w.q[j]), max(w.upper[j], w.q[j]))
         w.v[j] = v if w.q[j] == q else 0.0
+        if w.doubt == causes.UNMOVED and not w.leapt[j]:
+            w.q[j] = clip(w.q[j], w.raw_q[j] - _FARTHEST_UNSEEN, w.raw_q[j] + _FARTHEST_UNSEEN)
 
 
 @routine
