@@ -10,8 +10,20 @@ from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.control.kernels.joints import joint_friction
 from robot_mechanics.runtime.kernels import causes
 from robot_mechanics.runtime.kernels.inertia import geared
-from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, may_be_geared, rotor_evidence
-from robot_mechanics.runtime.kernels.mechanics import accelerate, factorise_mass, is_light
+from robot_mechanics.runtime.kernels.load import (
+    SPEEDING,
+    TORQUE,
+    may_be_geared,
+    most_credible_rotor,
+    rotor_evidence,
+)
+from robot_mechanics.runtime.kernels.mechanics import (
+    MUCH_LIKE_A_WEIGHT,
+    accelerate,
+    factorise_mass,
+    is_light,
+    looks_like_weight,
+)
 from robot_mechanics.runtime.kernels.record import WATCHING, Record
 from robot_mechanics.runtime.kernels.reference import room
 from robot_mechanics.runtime.kernels.sensing import note_doubt
@@ -91,6 +103,8 @@ def predict(w: Record, dt: float) -> None:
     change, rotors, step = w.scratch, w.probe[0], min(dt, _LONGEST_STEP)
     w.blind_step += (step - w.blind_step) / _STEPS_AVERAGED
     for j in range(w.dof):
+        if w.seen[j]:  # a rotor that was only assumed must not become a gain
+            w.rotor_estimate[j] = min(w.rotor_estimate[j], most_credible_rotor(w, j))
         rotors[j] = _IMMOVABLE if w.seen[j] else w.rotor_estimate[j]
         torque = w.sent[j] - w.bias[j] - w.coast_load[j]
         friction = _added_friction(w, j, 0.0, w.v[j])
@@ -122,7 +136,8 @@ def notice_no_answer(w: Record) -> bool:
     clear, `unseen_q` and `unseen_v` follow the motion that it would have made.
     """
     a, rotors, moving, suspect, found = w.scratch, w.probe[0], False, False, False
-    pushed = 0
+    # The reaction to a joint that speeds up unseen is somewhat like a weight too.
+    pushed, weighs = 0, w.weighs and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
     for j in range(w.dof):
         moving |= w.rows[1, j] != 0.0
         pushed += abs(w.felt[TORQUE, j] - w.kept_load[j]) > 0.5 * w.stiction[j]
@@ -140,7 +155,7 @@ def notice_no_answer(w: Record) -> bool:
         # A joint that was sliding this way has overcome its friction already.
         slid = w.speed_at_stop[j] > _SLIDING and push * w.direction[j] > 0.0
         # A weight or a hand may hold one joint still, but shows in others too.
-        telling = w.all_still or w.jittered[j] or not (w.weighs or pushed > 1)
+        telling = w.all_still or w.jittered[j] or not (weighs or pushed > 1)
         most = (0.6 if slid else 1.0) if telling else 2.0
         # At the bound on feedback the torque rises no further, so waiting would tell nothing.
         strains = min(w.strained_for, w.still_for[j]) > _LONGEST_STILL_STRAIN

@@ -15,7 +15,7 @@ from robot_mechanics.runtime.kernels.handover import (
     go_on_from_foreign_torque,
 )
 from robot_mechanics.runtime.kernels.inertia import judge_inertia
-from robot_mechanics.runtime.kernels.load import observe
+from robot_mechanics.runtime.kernels.load import most_friction_share, observe
 from robot_mechanics.runtime.kernels.mechanics import evaluate_model
 from robot_mechanics.runtime.kernels.record import (
     CHUNK,
@@ -166,8 +166,8 @@ def _with_state(w: Record, path: Array, t: float) -> int:
         observe(w)
         judge_inertia(w)
         loop.heed_arrears(w)
-        if w.compliant and w.phase == RUNNING:
-            loop.heed_release(w)
+        if w.phase == RUNNING:
+            loop.heed_release(w, most_friction_share(w))
     for j in range(w.dof):
         w.last_bias[j] = w.bias[j]
         if not was_blind:

@@ -95,9 +95,21 @@ def rotor_evidence(w: Record, j: int) -> float:
 
 
 @inline
+def most_credible_rotor(w: Record, j: int) -> float:
+    """Braking for more would reverse a light joint, and feedback for more would make it ring."""
+    return float(min(_HEAVIEST_ROTOR * w.usual_rotor[j], w.mass[j, j] + 2.0 * w.proven_rotor[j]))
+
+
+@inline
 def may_be_geared(w: Record) -> float:
     """From 0, for an arm that has shown bare links, to 1."""
     return clip((w.gearing - BARE) / (_NOT_BARE - BARE), 0.0, 1.0)
+
+
+@inline
+def most_friction_share(w: Record) -> float:
+    """Of `stiction`. Most friction is in the gears."""
+    return 1.0 if may_be_geared(w) else _ODD_BARE_LOAD
 
 
 @inline
@@ -164,9 +176,7 @@ def _fit(w: Record, j: int) -> None:
         sums[k, j] = kept * sums[k, j] + w.dt * products[k]
     square, product = apart_from_drag(w, j)
     rotor = product / (square + _DOUBT_OF_ROTOR)
-    # Too much inertia would brake a light joint into reverse.
-    most = min(_HEAVIEST_ROTOR * w.usual_rotor[j], w.mass[j, j] + 2.0 * w.proven_rotor[j])
-    w.rotor_estimate[j] = clip(rotor, 0.0, most)
+    w.rotor_estimate[j] = clip(rotor, 0.0, most_credible_rotor(w, j))
     drag = (sums[3, j] - sums[1, j] * w.rotor_estimate[j]) / (sums[0, j] + _DOUBT_OF_DRAG)
     # A weight that is taken up also comes with a motion. But no friction is less than none.
     modelled = joint_friction(w.friction[j], 1.0) - joint_friction(w.friction[j], 0.0)

@@ -188,9 +188,10 @@ def heed_arrears(w: Record) -> None:
 @routine
 def heed_backlog(w: Record) -> None:
     """Feedback that outruns the rate limit one way and then the other is late, and swings up."""
-    swings = False
+    # While the arm pressed, a queue may have grown unseen.
+    swings, heave = False, 0.5 * _HEAVE if w.yielding else _HEAVE
     for j in range(w.dof):
-        feedback, least = w.wanted[j] - w.nominal[j] - w.borne[j], _HEAVE * w.torque_rate[j]
+        feedback, least = w.wanted[j] - w.nominal[j] - w.borne[j], heave * w.torque_rate[j]
         sign = math.copysign(1.0, feedback)
         w.heave_age[j] += w.dt
         if abs(feedback) > least and sign * (w.wanted[j] - w.sent[j]) > 0.5 * least:
@@ -203,8 +204,8 @@ def heed_backlog(w: Record) -> None:
 
 
 @routine
-def heed_release(w: Record) -> None:
-    """A compliant arm may press for ever, and meanwhile a queue can grow without a sign.
+def heed_release(w: Record, friction_share: float) -> None:
+    """An arm may press for ever, and meanwhile a queue can grow without a sign.
 
     Once let go, it gains speed against its feedback for as long as the loop is late.
     """
@@ -212,7 +213,7 @@ def heed_release(w: Record) -> None:
     for j in range(w.dof):
         feedback = w.sent[j] - w.nominal[j] - w.borne[j]
         stands &= abs(w.smooth_v[j]) < _TELLING_SPEED
-        presses |= abs(feedback) > w.stiction[j]
+        presses |= abs(feedback) > friction_share * w.stiction[j]
         leaps |= abs(w.v[j]) > abs(w.rows[1, j]) + _LEAP
         onward, driving = onward + w.last_press[j] * w.v[j], driving + feedback * w.v[j]
         gaining += w.last_press[j] * (w.v[j] - w.last_v[j])

@@ -18,6 +18,7 @@ _GENTLE_ACCELERATION = 4.0  # rad/s^2 or m/s^2
 _PERMITTED_SHARE = 0.8  # of a speed limit that falls towards the position limits
 # A joint that falls behind is waited for, between these errors (rad or m) beyond its usual sag.
 _BEHIND, _FAR_BEHIND, _SAG_TIME = 0.015, 0.05, 1.0
+_HELD = 0.1  # s of strain, after which a compliant arm is waited for too
 _LONGEST_BACKLOG = 0.008  # s that the rate limit may keep the torque behind
 _STRESSING, _CALMING = 40.0, 0.3  # 1/s
 _LEAST_VIGOUR = 0.2  # of the jerk
@@ -85,6 +86,8 @@ def prudent_speed(w: Record, j: int, rest: float, goal: float) -> float:
     if w.output == EFFORT and not w.compliant:
         behind = math.copysign(1.0, goal - rest) * (w.rows[0, j] - w.q[j] - w.sag[j])
         speed = min(speed, w.limits[SPEED, j] * (_FAR_BEHIND - behind) / (_FAR_BEHIND - _BEHIND))
+    elif w.compliant and w.strained_for > _HELD:
+        speed = 0.0
     deceleration, offset, beyond = w.approach[0, j], w.approach[1, j], w.approach[2, j]
     permitted = math.sqrt(2.0 * deceleration * (left + w.margin + beyond)) - offset
     return min(max(speed, _CRAWL), _PERMITTED_SHARE * permitted)

@@ -135,7 +135,8 @@ def _may_grow(w: Record, lifts: bool) -> bool:
     held = False
     for j in range(w.dof):
         heavy = not is_light(w, j)
-        held |= heavy and w.taut[j] != 0.0 and w.obeyed_for == 0.0 and w.strained
+        lags = w.obeyed_for == 0.0 or abs(w.v[j]) < 0.25 * abs(w.rows[1, j])
+        held |= heavy and w.taut[j] != 0.0 and lags and w.strained
         held |= heavy and w.all_still and w.rows[1, j] != 0.0 and w.obeyed_for == 0.0
     if held and not lifts:
         drop_unproven_rotors(w)

@@ -62,7 +62,9 @@ def bound_feedback(w: Record, compliant: bool) -> None:
     factorise_mass(w, rotors)
     accelerate(w, a)
     damping, late = max(w.law_damping, _DAMPING) * w.softness, max(lag(w), _LEAST_LAG)
-    budget = (_COMPLIANT_SHED_SHARE if compliant else _SHED_SHARE) * w.release_speed
+    # A spring that is let go stays taut until its joint has overtaken a reference that moves.
+    held = compliant and w.strained_for > _TRUST_TIME and w.source != STILL and not w.weighs
+    budget = (_COMPLIANT_SHED_SHARE if compliant and not held else _SHED_SHARE) * w.release_speed
     cut, hardest = False, 0.0
     for j in range(w.dof):
         sign = math.copysign(1.0, a[j])
@@ -83,7 +85,8 @@ def bound_feedback(w: Record, compliant: bool) -> None:
     shedding /= answered_share(w)
     share = 1.0
     for j in range(w.dof):
-        gain = budget + max(math.copysign(1.0, a[j]) * (w.rows[1, j] - w.v[j]), 0.0)
+        behind = math.copysign(1.0, a[j]) * (w.rows[1, j] - w.v[j])
+        gain = budget + (0.0 if held else max(behind, 0.0))
         if abs(a[j]) * (late + 0.5 * shedding) > gain:
             root = math.sqrt(late * late + 2.0 * shedding * gain / abs(a[j]))
             share = min(share, 2.0 * gain / (abs(a[j]) * (late + root)))
@@ -127,6 +130,8 @@ def judge_strain(w: Record) -> None:
         # A reference that runs away from a joint is no reason to push harder.
         if sign * wanted > 0.02 and sign * w.v[j] < 0.25 * sign * wanted:
             astray, behind = True, min(behind, -sign * w.v[j])
+            if not (is_light(w, j) or w.weighs):
+                behind = -2.0 * _CATCH_SPEED
             if not (is_light(w, j) or w.compliant or w.growth[j]):
                 urgency = max(urgency, abs(w.rows[0, j] - w.q[j]) / _ERROR_SCALE)
         push = sign * w.catch[j] + _CATCH_GAIN * w.softness**2 * dt * (behind + _CATCH_SPEED)

@@ -13,6 +13,7 @@ from robot_mechanics.runtime.kernels.stiffening import gentle_pull
 from robot_mechanics.runtime.kernels.stopping import damping_of
 
 BLEND_TIME = 0.3  # s in which a difference in torque between two laws dies away
+_OUTRUN, _HURRY = 0.25, 8.0  # rad/s or m/s beyond the reference, and how much sooner it then does
 _LONGEST_STEP = 0.02  # s of integration, so that a pause in the loop is no kick
 _LEAST_FEEDBACK = 0.1  # the share that remains even if a joint cannot bear the weight
 # Feedback across a spring can be unstable, so an elastic arm is held by its motors, or else softly.
@@ -154,7 +155,10 @@ def _hand_over(w: Record, running: bool) -> None:
             if lasting:
                 w.held[j] = w.last_feedback[j] - (w.wanted[j] - w.nominal[j])
     left = max(w.blend_left, 0.0) / BLEND_TIME
-    w.blend_left -= w.dt
+    drives = False
     for j in range(w.dof):
+        drives |= w.blend[j] * (w.v[j] - w.rows[1, j]) > _OUTRUN * abs(w.blend[j])
         w.wanted[j] += w.held[j] + left * left * (3.0 - 2.0 * left) * w.blend[j]
         w.unbounded[j] = w.wanted[j]
+    # A torque that speeds a joint up bears no load, and the new law may have no damping.
+    w.blend_left -= w.dt * (_HURRY if drives else 1.0)
