@@ -20,6 +20,7 @@ from robot_mechanics.runtime.kernels.load import (
 from robot_mechanics.runtime.kernels.mechanics import (
     MUCH_LIKE_A_WEIGHT,
     accelerate,
+    evaluate_model,
     factorise_mass,
     is_light,
     looks_like_weight,
@@ -30,6 +31,7 @@ from robot_mechanics.runtime.kernels.sensing import note_doubt
 
 _LONGEST_STEP = 0.03  # s
 _STEPS_AVERAGED = 8
+_MOST_PARTS = 12  # of a long step
 _LEAST_STILLNESS, _LONGEST_STILL_STRAIN = 0.02, 0.06  # s
 _FASTEST_UNSEEN = 0.6  # rad/s or m/s; the joint may as well be held, and then gets the brake
 _FARTHEST_UNSEEN = 0.3  # rad or m; or it gets the weight of a posture far from its own
@@ -99,9 +101,18 @@ def _added_friction(w: Record, j: int, old_v: float, new_v: float) -> float:
 
 @routine
 def predict(w: Record, dt: float) -> None:
-    """Move the joints on that were not `seen`."""
+    """Move the joints on that were not `seen`. A torque that has stood long may have turned them."""
+    parts = min(1 + int(dt / _LONGEST_STEP), _MOST_PARTS)
+    for part in range(parts):
+        if part:
+            evaluate_model(w)
+        _move_on(w, dt / parts)
+    w.blind_step += (min(dt, _LONGEST_STEP) - w.blind_step) / _STEPS_AVERAGED
+
+
+@routine
+def _move_on(w: Record, dt: float) -> None:
     change, rotors, step = w.scratch, w.probe[0], min(dt, _LONGEST_STEP)
-    w.blind_step += (step - w.blind_step) / _STEPS_AVERAGED
     for j in range(w.dof):
         if w.seen[j]:  # a rotor that was only assumed must not become a gain
             w.rotor_estimate[j] = min(w.rotor_estimate[j], most_credible_rotor(w, j))

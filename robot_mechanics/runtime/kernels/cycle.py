@@ -166,7 +166,7 @@ def _with_state(w: Record, path: Array, t: float) -> int:
         observe(w)
         judge_inertia(w)
         loop.heed_arrears(w)
-        if w.phase == RUNNING:
+        if w.phase != WATCHING:
             loop.heed_release(w, most_friction_share(w))
     for j in range(w.dof):
         w.last_bias[j] = w.bias[j]

@@ -180,4 +180,4 @@ def _fit(w: Record, j: int) -> None:
     drag = (sums[3, j] - sums[1, j] * w.rotor_estimate[j]) / (sums[0, j] + _DOUBT_OF_DRAG)
     # A weight that is taken up also comes with a motion. But no friction is less than none.
     modelled = joint_friction(w.friction[j], 1.0) - joint_friction(w.friction[j], 0.0)
-    w.drag[j] = clip(drag, -modelled, 0.6 * w.stiction[j])
+    w.drag[j] = clip(drag, -(0.4 if w.weighs else 1.0) * modelled, 0.6 * w.stiction[j])

@@ -55,7 +55,8 @@ def stiffen(w: Record) -> None:
         calm = w.swings[j] < 2.0 or w.swing_time[j] > LONGEST_SWING
         # In a slow loop a trial would fling a light joint before it is seen to fail.
         shown = max(w.rotor_estimate[j], gears * usual)
-        free = not _is_in_a_hand(w, j)
+        # Nor would it be seen to fail if the velocity is false.
+        free = not _is_in_a_hand(w, j) and (w.v[j] != 0.0 or abs(w.estimated_v[j]) < 0.5 * _KICK)
         if may_grow and calm and free and (late < _LONG_LAG or w.rotor[j] < shown):
             _grow(w, j, late)
         recovery = _RECOVERY_IN_NEED if w.taut[j] and calm else _RECOVERY
