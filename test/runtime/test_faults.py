@@ -295,16 +295,22 @@ FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
 FOUND += [904061]
+# hardware.md describes these. One that is cured fails here, until it has left both lists.
+NOT_CURED = [900645, 903353, 903803, 908986]
+still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
-@pytest.mark.parametrize("seed", [*FOUND, *range(20_000, 20_060)])
+@pytest.mark.parametrize(
+    "seed",
+    [*FOUND, *range(20_000, 20_060), *(pytest.param(x, marks=still_fails) for x in NOT_CURED)],
+)
 def test_the_campaign(seed):
     assert broken_rules(draw(seed).run()) == []
 
 
 # Shifts that have met a false fault, and by when (s).
 SHIFTS = {15: 9, 19: 60, 20: 15, 31: 36, 34: 23, 57: 19, 71: 2, 76: 56, 77: 25, 96: 12, 100: 3}
-SHIFTS |= {116: 100, 132: 178, 384: 10, 416: 17, 514: 36, 546: 27}
+SHIFTS |= {116: 178, 118: 141, 132: 178, 384: 10, 416: 17, 514: 36, 546: 27}
 
 
 @pytest.mark.parametrize(("seed", "duration"), SHIFTS.items())

@@ -101,7 +101,7 @@ def _added_friction(w: Record, j: int, old_v: float, new_v: float) -> float:
 
 @routine
 def predict(w: Record, dt: float) -> None:
-    """Move the joints on that were not `seen`. A torque that has stood long may have turned them."""
+    """Move the joints on that were not `seen`. A torque that stood long may have turned them."""
     parts = min(1 + int(dt / _LONGEST_STEP), _MOST_PARTS)
     for part in range(parts):
         if part:

@@ -15,7 +15,7 @@ from robot_mechanics.runtime.kernels.handover import (
     go_on_from_foreign_torque,
 )
 from robot_mechanics.runtime.kernels.inertia import judge_inertia
-from robot_mechanics.runtime.kernels.load import most_friction_share, observe
+from robot_mechanics.runtime.kernels.load import observe
 from robot_mechanics.runtime.kernels.mechanics import evaluate_model
 from robot_mechanics.runtime.kernels.record import (
     CHUNK,
@@ -35,6 +35,7 @@ from robot_mechanics.runtime.kernels.reference import (
     hold,
     rejoin,
 )
+from robot_mechanics.runtime.kernels.release import heed_release
 from robot_mechanics.runtime.kernels.ringing import notice_jolts
 from robot_mechanics.runtime.kernels.sensing import accept, accept_first, judge_motors
 from robot_mechanics.runtime.kernels.servoed import begin_servoed, step_servoed
@@ -167,7 +168,7 @@ def _with_state(w: Record, path: Array, t: float) -> int:
         judge_inertia(w)
         loop.heed_arrears(w)
         if w.phase != WATCHING:
-            loop.heed_release(w, most_friction_share(w))
+            heed_release(w)
     for j in range(w.dof):
         w.last_bias[j] = w.bias[j]
         if not was_blind:

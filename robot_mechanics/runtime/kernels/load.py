@@ -27,7 +27,7 @@ _TELLING_MOTION = 0.6
 _HEAVIEST_ROTOR = 4.0  # times the usual one
 BARE, _NOT_BARE = 0.4, 0.8  # of `gearing`
 _SLIDING_SHARE = 0.8  # of the fitted drag, which breaking away makes too large
-_ODD_LOAD, _ODD_BARE_LOAD = 0.5, 0.15  # of `stiction`
+_ODD_LOAD, BARE_FRICTION = 0.5, 0.15  # of `stiction`
 _LASTING = 2.0  # s
 _LEADING = 0.25  # of `stiction`
 _LED_TIME = 1.0  # s; a hand that has sped the arm up will also slow it down
@@ -107,12 +107,6 @@ def may_be_geared(w: Record) -> float:
 
 
 @inline
-def most_friction_share(w: Record) -> float:
-    """Of `stiction`. Most friction is in the gears."""
-    return 1.0 if may_be_geared(w) else _ODD_BARE_LOAD
-
-
-@inline
 def _forget_contact(w: Record, j: int) -> bool:
     """Until a joint strains, a wall that it sets out against is fitted as friction."""
     lingers = abs(w.smooth[TORQUE, j] - w.drift[TORQUE, j]) > w.stiction[j] and not w.weighs
@@ -149,7 +143,7 @@ def _keep_load(w: Record, j: int, driven: bool) -> None:
     large = abs(load) > _ODD_LOAD * w.stiction[j]
     if w.weighs:
         # Most friction is in the gears.
-        large |= abs(load) > _ODD_BARE_LOAD * w.stiction[j] and not may_be_geared(w)
+        large |= abs(load) > BARE_FRICTION * w.stiction[j] and not may_be_geared(w)
         odd = sticks and not large and (load - kept) * w.rows[1, j] > 0.0
     else:
         odd = sticks or large

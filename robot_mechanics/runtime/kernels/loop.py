@@ -20,9 +20,8 @@ _SHORTEST_PERIOD = 1e-4
 # Steps of less than this share of the period make up for a delay within this many times its length.
 _HURRIED, _CATCH_UP = 0.75, 3.0
 _DAMPING_TIMES_LAG = 0.6  # the most; a critically damped loop is unstable from 1.3
-_LONGEST_DELAY = 0.07  # s
+LONGEST_DELAY = 0.07  # s
 _LONGEST_SWING = 0.2  # s
-_LAG_PER_OVERRUN = 1.2  # a leap is seen only some time after it begins
 # A heave is feedback of as much as the rate limit gives in this time (s), half of it still unsent.
 _HEAVE, _SOFTER_AFTER_HEAVES = 0.02, 0.6
 _FIRMING = 0.2  # 1/s; gains that followed every jitter would shake a loaded arm
@@ -32,9 +31,9 @@ _LEAST_GAIN = 0.25  # of the torque that was sent; rotors that the model lacks t
 _FULL_GAIN = 0.75
 _FIRST_PROBATION = 1.0  # s
 _GOOD_MATCH = 0.85  # squared correlation
-_TELLING_SPEED, _LEAP = 0.05, 0.18  # rad/s or m/s
+TELLING_SPEED = 0.05  # rad/s or m/s
 # Shares of the time: by which sound positions and velocities disagree, and a queue can grow.
-_CLOCK_ERROR, _FASTEST_ARREARS = 0.025, 0.15
+_CLOCK_ERROR, FASTEST_ARREARS = 0.025, 0.15
 _USUAL_ARREARS = 0.005  # s, by which stamps jitter and a driver's filter delays velocities
 
 
@@ -129,7 +128,7 @@ def time_response(w: Record, needed: Array) -> None:
     certain = w.reversals >= (1 if gain > _FULL_GAIN else 3)
     delay = LAGS[best] * w.usual_step
     harmless = (delay + 0.5 * w.usual_step) * _damping(w) * w.softness < _DAMPING_TIMES_LAG
-    if better and _LEAST_GAIN < gain < 1.2 and (harmless or (certain and delay < _LONGEST_DELAY)):
+    if better and _LEAST_GAIN < gain < 1.2 and (harmless or (certain and delay < LONGEST_DELAY)):
         _set_lag(w, best)
 
 
@@ -178,9 +177,9 @@ def heed_arrears(w: Record) -> None:
             missing, square = missing + v * (v * w.dt - w.q[j] + w.last_q[j]), square + v * v
             slowing -= v * w.rows[2, j]
     missing -= _USUAL_ARREARS * max(slowing, 0.0) * w.dt
-    gained = min(missing / square, w.dt) if square > _TELLING_SPEED**2 else 0.0
-    w.arrears = clip(w.arrears + gained - _CLOCK_ERROR * w.dt, 0.0, _LONGEST_DELAY)
-    w.lasting_arrears = min(w.arrears, w.lasting_arrears + _FASTEST_ARREARS * w.dt)
+    gained = min(missing / square, w.dt) if square > TELLING_SPEED**2 else 0.0
+    w.arrears = clip(w.arrears + gained - _CLOCK_ERROR * w.dt, 0.0, LONGEST_DELAY)
+    w.lasting_arrears = min(w.arrears, w.lasting_arrears + FASTEST_ARREARS * w.dt)
     if w.lasting_arrears > _USUAL_ARREARS:
         assume_delay(w, w.lasting_arrears + _USUAL_ARREARS)
 
@@ -201,29 +200,6 @@ def heed_backlog(w: Record) -> None:
         w.softness = max(_SOFTER_AFTER_HEAVES * w.softness, min(w.softness, SOFTEST))
         for j in range(w.dof):  # the other joints' reversal would be the same swing
             w.last_heave[j] *= w.heave_age[j] == 0.0
-
-
-@routine
-def heed_release(w: Record, friction_share: float) -> None:
-    """An arm may press for ever, and meanwhile a queue can grow without a sign.
-
-    Once let go, it gains speed against its feedback for as long as the loop is late.
-    """
-    stands, presses, leaps, onward, gaining, driving = True, False, False, 0.0, 0.0, 0.0
-    for j in range(w.dof):
-        feedback = w.sent[j] - w.nominal[j] - w.borne[j]
-        stands &= abs(w.smooth_v[j]) < _TELLING_SPEED
-        presses |= abs(feedback) > friction_share * w.stiction[j]
-        leaps |= abs(w.v[j]) > abs(w.rows[1, j]) + _LEAP
-        onward, driving = onward + w.last_press[j] * w.v[j], driving + feedback * w.v[j]
-        gaining += w.last_press[j] * (w.v[j] - w.last_v[j])
-    hidden = stands and presses
-    rate = _FASTEST_ARREARS if hidden else -_FASTEST_ARREARS
-    w.unseen_delay = clip(w.unseen_delay + rate * w.dt, 0.0, _LONGEST_DELAY)
-    for j in range(w.dof if hidden else 0):
-        w.last_press[j] += share_of(w.dt, _MEMORY) * (w.unproven[j] - w.last_press[j])
-    w.overrun = w.overrun + w.dt if leaps and min(onward, gaining) > 0.0 > driving else 0.0
-    assume_delay(w, min(_LAG_PER_OVERRUN * w.overrun, w.unseen_delay))
 
 
 @inline
