@@ -16,7 +16,7 @@ from robot_mechanics.runtime.kernels.inertia import bearable_rotor, geared, weak
 from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, rotor_evidence
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.mechanics import is_light
-from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, RUNNING, Record
+from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, PATH, RUNNING, Record
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 from robot_mechanics.runtime.kernels.ringing import CALM_TIME, LONGEST_SWING
 
@@ -136,7 +136,8 @@ def _may_grow(w: Record, lifts: bool) -> bool:
     held = False
     for j in range(w.dof):
         heavy = not is_light(w, j)
-        lags = w.obeyed_for == 0.0 or abs(w.v[j]) < 0.25 * abs(w.rows[1, j])
+        # A stream turns so briskly that any joint lags at times.
+        lags = w.obeyed_for == 0.0 or (w.source == PATH and abs(w.v[j]) < 0.25 * abs(w.rows[1, j]))
         held |= heavy and w.taut[j] != 0.0 and lags and w.strained
         held |= heavy and w.all_still and w.rows[1, j] != 0.0 and w.obeyed_for == 0.0
     if held and not lifts:

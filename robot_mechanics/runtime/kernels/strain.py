@@ -26,7 +26,15 @@ from robot_mechanics.runtime.kernels.mechanics import (
     looks_like_weight,
     times_mass,
 )
-from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, RUNNING, STILL, Record
+from robot_mechanics.runtime.kernels.record import (
+    BRAKE,
+    CHUNK,
+    DAMP,
+    RUNNING,
+    STILL,
+    STREAM,
+    Record,
+)
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 
 LONGEST_STRAIN = 0.45  # s
@@ -130,7 +138,8 @@ def judge_strain(w: Record) -> None:
         # A reference that runs away from a joint is no reason to push harder.
         if sign * wanted > 0.02 and sign * w.v[j] < 0.25 * sign * wanted:
             astray, behind = True, min(behind, -sign * w.v[j])
-            if not (is_light(w, j) or w.weighs):
+            # But a stream turns so briskly that a heavy joint with a rotor needs the catch.
+            if w.source not in (STREAM, CHUNK) and not (is_light(w, j) or w.weighs):
                 behind = -2.0 * _CATCH_SPEED
             if not (is_light(w, j) or w.compliant or w.growth[j]):
                 urgency = max(urgency, abs(w.rows[0, j] - w.q[j]) / _ERROR_SCALE)
