@@ -147,11 +147,13 @@ def notice_no_answer(w: Record) -> bool:
     clear, `unseen_q` and `unseen_v` follow the motion that it would have made.
     """
     a, rotors, moving, suspect, found = w.scratch, w.probe[0], False, False, False
-    # The reaction to a joint that speeds up unseen is somewhat like a weight too.
-    pushed, weighs = 0, w.weighs and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
+    pushed, sticks = 0, False
     for j in range(w.dof):
         moving |= w.rows[1, j] != 0.0
         pushed += abs(w.felt[TORQUE, j] - w.kept_load[j]) > 0.5 * w.stiction[j]
+        sticks |= w.still_for[j] != 0.0 and w.rows[1, j] != 0.0
+    # The reaction to a joint that speeds up unseen is somewhat like a weight too.
+    weighs = sticks and w.weighs and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
     for j in range(w.dof):
         a[j], rotors[j] = 0.0, _IMMOVABLE
         if not (w.still_for[j] and (w.rows[1, j] != 0.0 or (moving and w.all_still))):

@@ -28,6 +28,7 @@ _HEAVIEST_ROTOR = 4.0  # times the usual one
 BARE, _NOT_BARE = 0.4, 0.8  # of `gearing`
 _SLIDING_SHARE = 0.8  # of the fitted drag, which breaking away makes too large
 _ODD_LOAD, BARE_FRICTION = 0.5, 0.15  # of `stiction`
+_LACKING_UNDER_WEIGHT = 0.4  # of the modelled friction, at most
 _LASTING = 2.0  # s
 _LEADING = 0.25  # of `stiction`
 _LED_TIME = 1.0  # s; a hand that has sped the arm up will also slow it down
@@ -172,6 +173,8 @@ def _fit(w: Record, j: int) -> None:
     rotor = product / (square + _DOUBT_OF_ROTOR)
     w.rotor_estimate[j] = clip(rotor, 0.0, most_credible_rotor(w, j))
     drag = (sums[3, j] - sums[1, j] * w.rotor_estimate[j]) / (sums[0, j] + _DOUBT_OF_DRAG)
-    # A weight that is taken up also comes with a motion. But no friction is less than none.
+    # No friction is less than none. A weight that is taken up passes for a lack of it.
     modelled = joint_friction(w.friction[j], 1.0) - joint_friction(w.friction[j], 0.0)
-    w.drag[j] = clip(drag, -(0.4 if w.weighs else 1.0) * modelled, 0.6 * w.stiction[j])
+    w.drag[j] = clip(
+        drag, -(_LACKING_UNDER_WEIGHT if w.weighs else 1.0) * modelled, 0.6 * w.stiction[j]
+    )
