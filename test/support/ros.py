@@ -11,7 +11,6 @@ Import this after ``pytest.importorskip("rclpy")``::
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 import uuid
@@ -28,6 +27,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.bringup import NodePlan, simulated_arm
+from support.forking import start_module
 
 CONFIG = Path(__file__).resolve().parents[2] / "config"
 
@@ -40,12 +40,9 @@ COARSE = {"time_step": 0.004}
 class Process:
     """A running node, with its output kept in a file."""
 
-    def __init__(self, name, command, log):
+    def __init__(self, name, module, arguments, log):
         self.name, self._log = name, log
-        with log.open("w") as output:
-            self.popen = subprocess.Popen(
-                command, stdout=output, stderr=subprocess.STDOUT, start_new_session=True
-            )
+        self.popen = start_module(module, arguments, log)
 
     @property
     def output(self):
@@ -124,12 +121,12 @@ class Graph:
         values = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in values.items()}
         name = (remap or {}).get("__node", node)
         overrides.write_text(yaml.safe_dump({f"/**/{name}": {"ros__parameters": values}}))
-        command = [sys.executable, "-m", module or f"robot_mechanics.ros.{node}", "--ros-args"]
+        module, arguments = module or f"robot_mechanics.ros.{node}", ["--ros-args"]
         for source, target in {"__ns": self.namespace, **(remap or {})}.items():
-            command += ["-r", f"{source}:={target}"]
+            arguments += ["-r", f"{source}:={target}"]
         for path in (*(CONFIG.glob(f"{node}.yaml") if defaults else ()), *files, overrides):
-            command += ["--params-file", str(path)]
-        process = Process(node, command, stem.with_suffix(".log"))
+            arguments += ["--params-file", str(path)]
+        process = Process(node, module, arguments, stem.with_suffix(".log"))
         self.processes.append(process)
         if wait:
             self.wait_until_ready(process)
