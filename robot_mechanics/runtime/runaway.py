@@ -10,7 +10,7 @@ import numpy as np
 
 from robot_mechanics._checks import Array
 from robot_mechanics.runtime.cycle import Cycle
-from robot_mechanics.runtime.kernels.load import BARE, TORQUE
+from robot_mechanics.runtime.kernels.load import BARE, DIRECTION, TORQUE
 
 _MEMORY, _LATELY = 0.15, 0.01  # s
 _STALE = 2.5  # of the driver's periods
@@ -41,11 +41,13 @@ class Runaway:
         stored, gain = self._let_go(onward), onward * (cycle.v - cycle["last_v"])
         counts = (stored > 0.0) | (waited > _STALE * period)
         self._gained = np.maximum(kept * self._gained + counts * gain, 0.0)
-        # A joint that was let go gains more, until the controller has shed its torque.
+        # What a joint has gained since it was let go counts even if those states were answered.
+        recent = onward * (cycle.v - cycle["smooth_v"])
+        self._gained = np.maximum(self._gained, (stored > 0.0) * recent)
+        # It gains more, until the controller has shed its torque.
         shedding = period + 0.5 * (stored / cycle["torque_rate"]).max()
         to_come = gain / dt * shedding / max(1.0 - missed, _LEAST_SHARE)
-        leap = np.maximum(self._gained, onward * (cycle.v - cycle["smooth_v"])) + to_come
-        peak = np.where(stored > 0.0, leap, self._gained).max()
+        peak = (self._gained + (stored > 0.0) * to_come).max()
         return bool(peak > w["release_speed"] and self._waited > self._least_wait)
 
     def _let_go(self, onward: Array) -> Array:
@@ -55,7 +57,11 @@ class Runaway:
         if cycle.w["gearing"] < BARE:
             least = np.minimum(least, _BARE_FALL * cycle.w["mass"].diagonal()[: cycle.dof])
         before, load = onward * cycle["smooth"][TORQUE], onward * cycle["felt"][TORQUE]
-        return np.where(np.minimum(before, before - load) > least, before, 0.0)
+        falls = np.minimum(before, before - load) > least
+        # A rotor that the model lacks hides the fall, but not that the joint has just turned back.
+        lately = onward * cycle["drift"]
+        rebounds = (lately[DIRECTION] < 0.0) & (lately[TORQUE] > cycle["stiction"])
+        return np.where(falls | rebounds, before, 0.0)
 
     def _kept(self, now: float, memory: float) -> float:
         return math.exp(-abs(now - self._noted_at) / memory)

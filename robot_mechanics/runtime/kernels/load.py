@@ -15,7 +15,7 @@ from robot_mechanics.runtime.kernels.loop import time_response
 from robot_mechanics.runtime.kernels.mechanics import LIKE_A_WEIGHT, looks_like_weight
 from robot_mechanics.runtime.kernels.record import RUNNING, WATCHING, Record
 
-TORQUE, _DIRECTION, SPEEDING = range(3)  # the rows of `felt`, `smooth` and `drift`
+TORQUE, DIRECTION, SPEEDING = range(3)  # the rows of `felt`, `smooth` and `drift`
 BANDWIDTH = 50.0  # rad/s, of `felt`
 _SMOOTHING, _DRIFT_TIME = 0.03, 0.2  # s
 _STEADY_TIME = 0.05  # s
@@ -63,7 +63,7 @@ def observe(w: Record) -> None:
             w.drift[k, j] += slow * (w.smooth[k, j] - w.drift[k, j])
         sudden = abs(w.felt[TORQUE, j] - w.smooth[TORQUE, j]) / w.stiction[j]
         steady, free = steady and sudden < 0.25, free and sudden < 1.0
-        turned = w.direction[j] - w.drift[_DIRECTION, j]
+        turned = w.direction[j] - w.drift[DIRECTION, j]
         moves |= abs(w.smooth_v[j]) > _MOVING or abs(turned) > 0.02
         free &= not _forget_contact(w, j)
     time_response(w, needed)
@@ -135,11 +135,11 @@ def _keep_load(w: Record, j: int, driven: bool) -> None:
     So has the torque that builds up against friction, before and as a joint breaks away.
     """
     kept, acceleration = w.kept_load[j], w.smooth[SPEEDING, j]
-    load = w.smooth[TORQUE, j] - _SLIDING_SHARE * w.drag[j] * w.smooth[_DIRECTION, j]
+    load = w.smooth[TORQUE, j] - _SLIDING_SHARE * w.drag[j] * w.smooth[DIRECTION, j]
     load -= w.rotor_estimate[j] * acceleration
     least = load - _hidden_rotor(w, j) * acceleration
     load = clip(kept, min(load, least), max(load, least))
-    turned = abs(w.direction[j] - w.drift[_DIRECTION, j]) > _JUST_TURNED
+    turned = abs(w.direction[j] - w.drift[DIRECTION, j]) > _JUST_TURNED
     sticks = driven and (abs(w.smooth_v[j]) < _MOVING or turned)
     large = abs(load) > _ODD_LOAD * w.stiction[j]
     if w.weighs:
@@ -163,7 +163,7 @@ def _hidden_rotor(w: Record, j: int) -> float:
 @inline
 def _fit(w: Record, j: int) -> None:
     y = w.smooth[TORQUE, j] - w.drift[TORQUE, j]
-    s = w.smooth[_DIRECTION, j] - w.drift[_DIRECTION, j]
+    s = w.smooth[DIRECTION, j] - w.drift[DIRECTION, j]
     a = w.smooth[SPEEDING, j] - w.drift[SPEEDING, j]
     kept, sums = 1.0 - min(w.dt * s * s / _MEMORY, 1.0), w.moments
     products = s * s, s * a, a * a, s * y, a * y

@@ -15,7 +15,11 @@ from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.inertia import bearable_rotor, geared, weaken
 from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, rotor_evidence
 from robot_mechanics.runtime.kernels.loop import lag
-from robot_mechanics.runtime.kernels.mechanics import is_light
+from robot_mechanics.runtime.kernels.mechanics import (
+    MUCH_LIKE_A_WEIGHT,
+    is_light,
+    looks_like_weight,
+)
 from robot_mechanics.runtime.kernels.record import BRAKE, DAMP, PATH, RUNNING, Record
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
 from robot_mechanics.runtime.kernels.ringing import CALM_TIME, LONGEST_SWING
@@ -23,7 +27,7 @@ from robot_mechanics.runtime.kernels.ringing import CALM_TIME, LONGEST_SWING
 _TOLERATED_ERROR = 4e-3  # rad or m
 _GROWTH, _GENTLE_GROWTH = 50.0, 20.0  # 1/s
 _SHORT_LAG, _LONG_LAG = 0.005, 0.011  # s
-_KICK, _FLUNG = 0.1, 0.3  # rad/s or m/s
+_DRAGGED, _KICK, _FLUNG = 0.03, 0.1, 0.3  # rad/s or m/s
 _RETURN_RATE = 15.0  # 1/s; the speed for each rad of error, at the default gains
 _HAND_TIME = 1.0  # s
 _LONGEST_TRY = 0.3  # s for which a joint that does not answer keeps what it has gained
@@ -151,10 +155,14 @@ def _may_grow(w: Record, lifts: bool) -> bool:
 def _is_in_a_hand(w: Record, j: int) -> bool:
     """Whether a stopped joint has lately gained speed against its torque, which shows no rotor."""
     v, error = w.v[j], w.rows[0, j] - w.q[j]
-    leaves = abs(v) > _FLUNG and v * error <= 0.0 and not w.weighs
+    leaves = abs(v) > _DRAGGED and v * error <= 0.0 and not w.weighs
     dragged = leaves and v * w.smooth[TORQUE, j] < 0.0 < v * w.smooth[SPEEDING, j]
     w.dragged_for[j] = _HAND_TIME if dragged else max(w.dragged_for[j] - w.dt, 0.0)
-    return bool(w.dragged_for[j] and w.phase != RUNNING and not (geared(w) or w.weighs))
+    # The pooled `gearing` is too easily misled by the start of a move to be trusted here.
+    shown = w.rotor[j] < rotor_evidence(w, j) * w.rotor_estimate[j]
+    if shown or not w.dragged_for[j] or w.phase == RUNNING:
+        return False
+    return not (w.weighs and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT))
 
 
 @inline
