@@ -5,6 +5,7 @@ The plant is MuJoCo, and not the controller's model: see test/support/faults.
 
 import argparse
 import multiprocessing
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,11 +16,12 @@ from robot_mechanics import Robot
 from robot_mechanics.motion import point_to_point
 from robot_mechanics.runtime import ArmController
 from robot_mechanics.simulation import BuiltinPlant, Sensors, simulate
-from support.faults import campaign, rules
+from support.faults import campaign, corners, rules
 from support.faults.work import Shift
 
 SHIFT = 180.0  # s
-PARTS = ("cost", "campaign", "work")
+PARTS = ("cost", "campaign", "corners", "work")
+Draw = Callable[[int], campaign.Trial]
 
 
 def main(argv: list[str]) -> int:
@@ -31,7 +33,8 @@ def main(argv: list[str]) -> int:
     runs, shifts = (300, 4) if args.quick else (10_000, 200)
     parts = {
         "cost": cost,
-        "campaign": partial(run_campaign, range(args.first, args.first + runs)),
+        "campaign": partial(run_campaign, campaign.draw, range(args.first, args.first + runs)),
+        "corners": partial(run_corners, range(args.first, args.first + runs // 10)),
         "work": partial(run_work, range(args.first, args.first + shifts)),
     }
     met = [parts[name]() for name in ([args.only] if args.only else PARTS)]
@@ -69,16 +72,16 @@ def cost() -> bool:
     return report(label, round(times["step"] / times["rnea"], 2), at_most=5.0)
 
 
-def judge(seed: int) -> tuple[int, list[str], dict[str, float]]:
-    trial = campaign.draw(seed).run()
+def judge(draw: Draw, seed: int) -> tuple[int, list[str], dict[str, float]]:
+    trial = draw(seed).run()
     return seed, rules.broken_rules(trial), rules.figures(trial)
 
 
-def run_campaign(seeds: range) -> bool:
-    judge(seeds[0])  # Compiles, once for all processes.
+def run_campaign(draw: Draw, seeds: range) -> bool:
+    judge(draw, seeds[0])  # Compiles, once for all processes.
     failed, figures = 0, {}
     with multiprocessing.Pool() as pool:
-        for seed, broken, measured in pool.imap_unordered(judge, seeds, 8):
+        for seed, broken, measured in pool.imap_unordered(partial(judge, draw), seeds, 8):
             if broken:
                 failed += 1
                 print(f"seed {seed}: {'; '.join(broken)}", flush=True)
@@ -87,6 +90,14 @@ def run_campaign(seeds: range) -> bool:
     for name, values in sorted(figures.items()):
         print(f"{name}: median {np.median(values):.3g}, most {max(values):.3g}, {len(values)} runs")
     return report(f"runs with a broken rule, of {len(seeds)}", failed, at_most=0)
+
+
+def run_corners(seeds: range) -> bool:
+    met = []
+    for draw in (corners.starved_release, corners.held_wrist):
+        print(f"{draw.__name__}: {draw.__doc__}")
+        met.append(run_campaign(draw, seeds))
+    return all(met)
 
 
 def work(seed: int) -> tuple[int, str, float]:

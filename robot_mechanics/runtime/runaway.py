@@ -13,6 +13,9 @@ from robot_mechanics.runtime.cycle import Cycle
 from robot_mechanics.runtime.kernels.load import BARE, DIRECTION, TORQUE
 
 _MEMORY, _LATELY = 0.15, 0.01  # s
+_CORRECTION = 0.05  # s of answered states, in which a gain becomes the controller's own
+_STARVED = 0.85  # of the states lately, without an answer
+_TOLERATED = 0.85  # of `release_speed`; the guard itself takes some time to brake
 _STALE = 2.5  # of the driver's periods
 _LEAST_WAIT = 0.06  # of the guard's timeout, summed over all gaps
 _LEAST_SHARE = 0.1  # of the states, that a controller is expected to answer
@@ -34,13 +37,14 @@ class Runaway:
             return False
         dt, period, kept = w["dt"], w["period"], self._kept(now, _MEMORY)
         missed = self._kept(now, _LATELY) * self._missed_share - math.expm1(-dt / _LATELY)
+        uncorrected = math.exp(-max(abs(now - self._noted_at) - dt, 0.0) / _CORRECTION)
         self._missed_share, self._noted_at = missed, now
         self._waited = kept * self._waited + min(dt, waited)
 
         onward = np.sign(cycle.v)
         stored, gain = self._let_go(onward), onward * (cycle.v - cycle["last_v"])
-        counts = (stored > 0.0) | (waited > _STALE * period)
-        self._gained = np.maximum(kept * self._gained + counts * gain, 0.0)
+        counts = (stored > 0.0) | (waited > _STALE * period or missed > _STARVED)
+        self._gained = np.maximum(uncorrected * self._gained + counts * gain, 0.0)
         # What a joint has gained since it was let go counts even if those states were answered.
         recent = onward * (cycle.v - cycle["smooth_v"])
         self._gained = np.maximum(self._gained, (stored > 0.0) * recent)
@@ -48,7 +52,7 @@ class Runaway:
         shedding = period + 0.5 * (stored / cycle["torque_rate"]).max()
         to_come = gain / dt * shedding / max(1.0 - missed, _LEAST_SHARE)
         peak = (self._gained + (stored > 0.0) * to_come).max()
-        return bool(peak > w["release_speed"] and self._waited > self._least_wait)
+        return bool(peak > _TOLERATED * w["release_speed"] and self._waited > self._least_wait)
 
     def _let_go(self, onward: Array) -> Array:
         """The torque with which each joint pressed ``onward``, if what held it is vanishing."""

@@ -8,6 +8,7 @@ from support.faults import mishaps as bad
 from support.faults.arm import described
 from support.faults.campaign import BEGINS, Trial, draw
 from support.faults.cell import Cell, Setup
+from support.faults.corners import held_wrist, starved_release
 from support.faults.rules import broken_rules, tool_travel
 from support.faults.work import Shift
 
@@ -294,9 +295,9 @@ FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 60
 FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
-FOUND += [904061]
+FOUND += [903803, 904061]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 903803, 908986]
+NOT_CURED = [900645, 903353, 908986]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
@@ -306,6 +307,25 @@ still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a kn
 )
 def test_the_campaign(seed):
     assert broken_rules(draw(seed).run()) == []
+
+
+# For each corner, the seeds that were cured and those that hardware.md describes.
+IN_CORNERS = {
+    starved_release: ([184, 881], [273, 470, 755, 876]),
+    held_wrist: ([33, 76, 137, 208, 220, 267, 386], [224, 268, 347, 361, 435, 452, 507, 518, 566]),
+}
+
+
+@pytest.mark.parametrize(
+    ("corner", "seed"),
+    [
+        pytest.param(corner, seed, marks=[still_fails] * (seed in failing))
+        for corner, (cured, failing) in IN_CORNERS.items()
+        for seed in cured + failing
+    ],
+)
+def test_a_hard_corner(corner, seed):
+    assert broken_rules(corner(seed).run()) == []
 
 
 # Shifts that have met a false fault, and by when (s).

@@ -13,7 +13,7 @@ from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.inertia import bearable_rotor, geared, weaken
-from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, rotor_evidence
+from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, may_be_geared, rotor_evidence
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.mechanics import (
     MUCH_LIKE_A_WEIGHT,
@@ -29,7 +29,7 @@ _GROWTH, _GENTLE_GROWTH = 50.0, 20.0  # 1/s
 _SHORT_LAG, _LONG_LAG = 0.005, 0.011  # s
 _DRAGGED, _KICK, _FLUNG = 0.03, 0.1, 0.3  # rad/s or m/s
 _RETURN_RATE = 15.0  # 1/s; the speed for each rad of error, at the default gains
-_HAND_TIME = 1.0  # s
+_HAND_TIME, _WITHDRAWAL = 1.0, 0.05  # s
 _LONGEST_TRY = 0.3  # s for which a joint that does not answer keeps what it has gained
 _RECOVERY, _RECOVERY_IN_NEED = 0.05, 20.0  # 1/s, of the bound that a light joint has set
 _LIFT_TIME = 0.02  # s in which a joint is given the inertia of its weight
@@ -59,8 +59,11 @@ def stiffen(w: Record) -> None:
         calm = w.swings[j] < 2.0 or w.swing_time[j] > LONGEST_SWING
         # In a slow loop a trial would fling a light joint before it is seen to fail.
         shown = max(w.rotor_estimate[j], gears * usual)
+        led = _is_in_a_hand(w, j)
+        if led and not w.weighs:
+            _withdraw(w, j)
         # Nor would it be seen to fail if the velocity is false.
-        free = not _is_in_a_hand(w, j) and (w.v[j] != 0.0 or abs(w.estimated_v[j]) < 0.5 * _KICK)
+        free = not led and (w.v[j] != 0.0 or abs(w.estimated_v[j]) < 0.5 * _KICK)
         if may_grow and calm and free and (late < _LONG_LAG or w.rotor[j] < shown):
             _grow(w, j, late)
         recovery = _RECOVERY_IN_NEED if w.taut[j] and calm else _RECOVERY
@@ -163,6 +166,16 @@ def _is_in_a_hand(w: Record, j: int) -> bool:
     if shown or not w.dragged_for[j] or w.phase == RUNNING:
         return False
     return not (w.weighs and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT))
+
+
+@inline
+def _withdraw(w: Record, j: int) -> None:
+    """What a joint was given for a weight, which has turned out to be a hand."""
+    share = share_of(w.dt, _WITHDRAWAL)
+    w.rotor[j] += share * (w.proven_rotor[j] - w.rotor[j])
+    if is_light(w, j) and not may_be_geared(w):
+        w.held[j] -= share * w.held[j]
+        w.proven[j] -= share * w.proven[j]
 
 
 @inline
