@@ -115,6 +115,7 @@ def _build(name: str, source: Path, scratch: Path, environment: dict[str, str]) 
         "Python3_EXECUTABLE": sys.executable,
         "PYTHON_INSTALL_DIR": "python",
         "BUILD_TESTING": "OFF",
+        "PYTHON_ONLY": bool(wheel_version()),
         "CMAKE_PROJECT_INCLUDE": Path(__file__).with_name("quick_build.cmake"),
     }
     definitions = [f"-D{option}={value}" for option, value in options.items()]
