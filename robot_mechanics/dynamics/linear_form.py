@@ -12,7 +12,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from robot_mechanics._checks import Array
+from robot_mechanics._checks import Array, vector
 from robot_mechanics.model import Robot
 
 _LINK_TERMS = ("m", "mx", "my", "mz", "ixx", "ixy", "iyy", "ixz", "iyz", "izz")
@@ -21,18 +21,26 @@ _JOINT_TERMS = ("armature", "viscous", "coulomb", "breakaway", "offset")
 
 def regressor(robot: Robot, q: ArrayLike, v: ArrayLike, a: ArrayLike) -> Array:
     """Y (dof, parameters), with Y π = inverse_dynamics + friction_torque. It needs no inertias."""
-    tree, actuators = robot.internals.tree, robot.actuators
-    motion = robot.internals.position(q), robot.internals.rate(v, "v"), robot.internals.rate(a, "a")
-    full = pin.computeJointTorqueRegressor(tree.model, tree.scratch.data, *motion)
-    rigid = tree.coupling.reduce(full.reshape(len(tree.bodies), -1).T).T
+    q, v, a = (vector(x, robot.dof, name)[None] for x, name in zip((q, v, a), "qva"))
+    return stacked_regressors(robot, q, v, a)[0]
+
+
+def stacked_regressors(robot: Robot, q: Array, v: Array, a: Array) -> Array:
+    """(N, dof, parameters) for (N, dof) states, which are not checked."""
+    tree, actuators, coupling = robot.internals.tree, robot.actuators, robot.internals.tree.coupling
+    model, data, bodies = tree.model, tree.scratch.data, len(tree.bodies)
+    full = np.empty((len(q), bodies, 10 * bodies))
+    states = map(np.ascontiguousarray, (coupling.position(q), *map(coupling.velocity, (v, a))))
+    for rows, *state in zip(full, *states):
+        rows[:] = pin.computeJointTorqueRegressor(model, data, *state)
+    rigid = coupling.reduce(full.swapaxes(1, 2)).swapaxes(1, 2)
     for body, joint in enumerate(tree.joints):
         if joint.axis[2] != 1:
             placement = tree.frames[joint.child].placement
-            rigid[:, 10 * body : 10 * body + 10] @= _link_to_body(placement.tobytes())
-    speed = np.asarray(v, float)
-    direction = actuators._direction(speed)
-    diagonals = a, speed, direction, direction * actuators._stribeck(speed), np.ones(robot.dof)
-    return np.hstack([rigid, *(np.diag(np.asarray(x, float)) for x in diagonals)])
+            rigid[..., 10 * body : 10 * body + 10] @= _link_to_body(placement.tobytes())
+    direction = actuators._direction(v)
+    diagonals = np.array([a, v, direction, direction * actuators._stribeck(v), np.ones_like(v)])
+    return np.concatenate([rigid, *(diagonals[..., None] * np.eye(robot.dof))], axis=2)
 
 
 def parameters(robot: Robot) -> Array:

@@ -16,8 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 def nodes(*folders):
     for folder in folders:
         for file in sorted((ROOT / folder).rglob("*.py")):
-            for node in ast.walk(ast.parse(file.read_text())):
-                yield file.relative_to(ROOT).as_posix(), node
+            name = file.relative_to(ROOT).as_posix()
+            yield from ((name, node) for node in ast.walk(ast.parse(file.read_text())))
 
 
 def test_only_a_robot_uses_its_private_members():

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from robot_mechanics._checks import Array, Indices
-from robot_mechanics.dynamics import parameter_names, parameters, regressor
+from robot_mechanics.dynamics.linear_form import parameter_names, parameters, stacked_regressors
 from robot_mechanics.errors import InputError
 from robot_mechanics.model import Robot
 from robot_mechanics.model.measures import sliding_joints, working_range
@@ -63,8 +63,7 @@ def names(robot: Robot) -> list[str]:
 
 def regressors(robot: Robot, q: Array, v: Array, a: Array) -> Array:
     """(N, dof, parameters) for N states. Callers keep N small."""
-    stacked = np.array([regressor(robot, *state) for state in zip(q, v, a)])
-    return stacked[:, :, ParameterLayout.of(robot).in_regressor]
+    return stacked_regressors(robot, q, v, a)[:, :, ParameterLayout.of(robot).in_regressor]
 
 
 def ordinary_speeds(robot: Robot) -> Array:
