@@ -43,6 +43,7 @@ def test_distances_are_coals(scene):
     assert overlaps
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
 def test_the_depth_of_overlapping_primitives_is_coals(name):
     rng = np.random.default_rng(0)

@@ -26,6 +26,7 @@ def test_the_regressor_is_the_true_one_in_the_reference_velocity(seed):
     assert law.step(q, v, JointReference(q_d, v_d, a_d), 1e-3) == pytest.approx(tau, abs=1e-9)
 
 
+@pytest.mark.once
 def test_an_untold_two_kilograms_are_learnt():
     law = SlotineLi(PANDA)
     adaptive = track(law, waves(PANDA), 18.0, payload=PAYLOAD).rms_error(15.0)
@@ -37,6 +38,7 @@ def test_an_untold_two_kilograms_are_learnt():
     assert PANDA.payload is None
 
 
+@pytest.mark.once
 def test_adapting_the_links_mends_what_no_payload_explains():
     truth = PANDA.with_urdf(PANDA.urdf.replace("3.587895", "2.0").replace("3.228604", "4.5"))
     errors = {}
@@ -70,6 +72,7 @@ def test_estimates_stay_possible_whatever_is_measured(adapt):
     assert (min(masses), max(masses)) == (0.0, 3.0)
 
 
+@pytest.mark.once
 def test_noise_does_not_make_an_arm_at_rest_drift():
     law, plant = SlotineLi(PANDA), BuiltinPlant(PANDA, dt=2e-3)
     plant.set_payload(*PAYLOAD)
@@ -93,6 +96,7 @@ def test_adaptation_pauses_while_a_torque_falls_short():
     assert limited.payload.mass == overruled.payload.mass == 0.0
 
 
+@pytest.mark.once
 def test_a_tree_without_a_tip_adapts_its_links():
     robot = Robot.from_urdf(random_urdf(1))
     truth = robot.copy()

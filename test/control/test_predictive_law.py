@@ -38,6 +38,7 @@ def test_it_still_does_better_with_noise_and_a_wrong_model():
     assert errors[1] < errors[0] / 2
 
 
+@pytest.mark.once
 def test_it_plans_for_mimic_joints_and_without_a_preview():
     robot = random_robot(1, gravity=[0, 0, 0])
     robot = robot.with_actuators(replace(robot.actuators, coulomb=0.0))

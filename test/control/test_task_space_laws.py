@@ -45,6 +45,7 @@ def test_operational_space_is_khatibs_formula(seed):
     assert tau == pytest.approx(robot.inverse_dynamics(q, v, a) + wrench @ J, rel=1e-6)
 
 
+@pytest.mark.once
 def test_a_circle_is_drawn_while_the_elbow_swings():
     error, path = circle(OperationalSpace(PANDA), swing=0.5)
     assert error < 5e-4
@@ -87,6 +88,7 @@ def test_the_torque_is_continuous_through_a_wrist_singularity(kind):
     assert torque(0.0) == pytest.approx(torque(1e-5), abs=0.5)
 
 
+@pytest.mark.once
 @BOTH
 def test_the_deflection_is_force_over_stiffness(robot):
     law = CartesianImpedance(robot, stiffness=STIFFNESS)

@@ -42,6 +42,7 @@ class Lab:
         return rms_distance(poses[:, :3, 3], self.exact(Q)[:, :3, 3])
 
 
+@pytest.mark.once
 def test_the_real_tiago_over_five_folds(data_dir):
     robot = Robot.from_urdf(data_dir / "tiago/tiago.urdf", "arm_7_link")
     data = read_measurements(robot, data_dir / "tiago/marker.csv")
@@ -101,6 +102,7 @@ def test_outliers_are_listed_and_do_no_harm(full_poses):
     assert fit.outliers == (3, 17, 18, 41) and lab.error(fit) < 1.5 * NOISE
 
 
+@pytest.mark.once
 def test_suggested_postures_teach_more_than_random_ones():
     lab = Lab(UR5E, 2)
     Q = UR5E.home + lab.rng.uniform(-0.4, 0.4, (16, 6))

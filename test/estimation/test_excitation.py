@@ -31,6 +31,7 @@ def test_it_keeps_every_limit_and_goes_from_rest_to_rest(designed):
     assert min(robot.fk(x)[2, 3] for x in q) > 0.0
 
 
+@pytest.mark.once
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_it_is_better_conditioned_than_chance_and_identifies_the_arm(designed):
     robot, found = designed

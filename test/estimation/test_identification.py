@@ -53,6 +53,7 @@ def found(log):
     return fit(UR5E, log)
 
 
+@pytest.mark.once
 def test_half_of_the_real_panda_log_predicts_the_other_half(data_dir):
     log = read_recording(PANDA, data_dir / "panda/excitation.csv")
     first, second = zip(*(np.array_split(x, 2) for x in (log.time, log.q, log.tau, log.v)))
@@ -65,6 +66,7 @@ def test_half_of_the_real_panda_log_predicts_the_other_half(data_dir):
     assert_physical(robot)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("with_velocities", [True, False])
 def test_masses_rotors_friction_and_offsets_are_found(log, with_velocities):
     robot = fit(UR5E, log if with_velocities else replace(log, v=None)).robot
@@ -89,6 +91,7 @@ def test_the_stated_uncertainties_cover_the_truth(found):
     assert (found.error_held_out < found.error_before / 10).all()
 
 
+@pytest.mark.once
 def test_the_pandas_rigid_bodies_have_43_base_parameters():
     names = [each.name for each in fit(PANDA, recording(PANDA)).base_parameters]
     assert len(set(names) & set(parameter_names(PANDA)[:70])) == 43
@@ -109,6 +112,7 @@ def test_what_the_motion_does_not_show_stays_near_the_description():
     assert masses[0] == pytest.approx(masses[1], rel=0.02)
 
 
+@pytest.mark.once
 def test_torques_that_no_arm_could_give_still_give_a_physical_one(log):
     with pytest.warns(UserWarning, match="opposite sign"):
         assert_physical(fit(UR5E, replace(log, tau=-log.tau)).robot)
@@ -161,12 +165,14 @@ def test_efforts_that_are_no_torques_are_named_and_the_advice_cures_them(log):
             assert error_elsewhere(cured.robot, TRUTH).max() < 0.05
 
 
+@pytest.mark.once
 def test_a_gap_in_the_log_is_not_bridged(log):
     kept = np.abs(log.time - 8.0) > 1.0
     robot = identify(UR5E, log.time[kept], log.q[kept], log.tau[kept], log.v[kept]).robot
     assert error_elsewhere(robot, TRUTH).max() < 0.05
 
 
+@pytest.mark.once
 def test_memory_grows_by_far_less_than_the_regressor(found):
     peaks = []
     for log in (recording(TRUTH, 12.0), recording(TRUTH, 32.0)):

@@ -22,6 +22,7 @@ def follow_exactly(truth, estimator, seconds, dt=1e-3):
         estimator.update(now.q, now.v, tau, dt)
 
 
+@pytest.mark.once
 def test_an_untold_mass_is_within_two_percent_after_three_noisy_seconds():
     robot = Robot.bundled("panda")
     estimator = PayloadEstimator(robot)
@@ -35,6 +36,7 @@ def test_an_untold_mass_is_within_two_percent_after_three_noisy_seconds():
     assert (np.abs(estimate.inertia - INERTIA) < 4 * estimate.inertia_std).all()
 
 
+@pytest.mark.once
 def test_a_payload_picked_up_in_mid_run_is_found_and_cures_the_tracking():
     robot = Robot.bundled("panda")
     plant, estimator = MujocoPlant(robot), PayloadEstimator(robot)
@@ -83,6 +85,7 @@ def test_an_arm_at_rest_does_not_wind_it_up_and_it_says_what_it_cannot_see(mass)
         assert estimate.com_std[2] > 20 * estimate.com_std[0]
 
 
+@pytest.mark.once
 def test_a_real_panda_without_a_payload_weighs_next_to_nothing(data_dir):
     log = np.genfromtxt(data_dir / "panda/excitation.csv", delimiter=",", skip_header=1)
     robot = Robot.bundled("panda")

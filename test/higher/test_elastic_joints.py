@@ -51,6 +51,7 @@ def rigid_error():
     return track(rigid_law(OnMotorEncoders)).rms_error()
 
 
+@pytest.mark.once
 def test_flatness_is_ten_times_better_than_rigid_computed_torque(rigid_error):
     error = track(flatness_law()).rms_error()
     assert error < rigid_error / 10
@@ -58,11 +59,13 @@ def test_flatness_is_ten_times_better_than_rigid_computed_torque(rigid_error):
     assert error < track(flatness_law(backlash=0.0)).rms_error()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("factor", [0.8, 1.2])
 def test_a_wrong_stiffness_still_beats_the_rigid_law(rigid_error, factor):
     assert track(flatness_law(factor)).rms_error() < rigid_error / 3
 
 
+@pytest.mark.once
 def test_feedforward_alone_follows_the_reference():
     law = flatness_law(kp=0.0, kd=0.0, kv=0.0, backlash=0.0)
     assert np.abs(track(law, backlash=0.0).error[:500]).max() < 1e-3

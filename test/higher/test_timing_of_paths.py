@@ -114,6 +114,7 @@ def test_waypoints_that_nearly_repeat_cause_no_swing(plan, apart, onwards):
     assert_within_limits(PANDA, trajectory, **LIMITS)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("tolerance", [1e-5, 1e-3, 0.1])
 @pytest.mark.parametrize("shape", ["corners", "there and back", "loop", "along a limit"])
 def test_a_tolerance_bounds_the_distance_from_the_lines(shape, tolerance):

@@ -27,6 +27,7 @@ def test_trees_with_mimic_joints_rotors_and_tilted_gravity(seed):
     assert torque_errors(robot, seeds=range(2)).max() < 1e-7
 
 
+@pytest.mark.once
 def test_two_links_against_symbolic_derivatives():
     errors = two_link_errors(order=3, seeds=range(5))
     assert errors.shape == (4,) and errors.max() < 1e-7

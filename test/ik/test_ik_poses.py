@@ -33,6 +33,7 @@ def test_every_reachable_pose_is_solved_and_its_errors_are_reported_truly(robot)
         assert reported == pytest.approx(pose_errors(robot, result.q, pose), abs=1e-9)
 
 
+@pytest.mark.once
 def test_real_arms_are_solved_with_the_defaults(data_dir):
     with (data_dir / "urdf" / "index.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["expect"].startswith("load")]

@@ -17,6 +17,7 @@ pytest.importorskip("rclpy")
 pytestmark = pytest.mark.ros
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("robot", ["panda", "ur5e"])
 def test_the_demo_reaches_every_goal(session, robot):
     status, out, err = session.run("demo", "--robot", robot, "--goals", "2", "--json")
@@ -29,18 +30,21 @@ def test_the_demo_reaches_every_goal(session, robot):
     assert (session.folder / f"demo_{robot}.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.once
 def test_the_demo_carries_the_box_to_its_target(session):
     status, out, err = session.run("demo", "--pick", "--json")
     assert status == 0, out + err
     assert json.loads(out)["box"] == pytest.approx([0.5, 0.25, 0.02], abs=2e-3)
 
 
+@pytest.mark.once
 def test_a_missed_goal_is_in_the_table_and_the_exit_status(session):
     status, out, err = session.run("demo", "--goals", "1", "--law", "gravity_compensation")
     assert status == 1, out + err
     assert "MISSED" in out and "0 of 1 goals" in out
 
 
+@pytest.mark.once
 def test_a_robot_without_inertias_is_refused_torque_and_driven_by_position(session):
     (session.folder / "bare.yaml").write_text(
         "convention: standard\nangles: degrees\njoints: [{a: 0.4}, {a: 0.3}]\n"
@@ -69,6 +73,7 @@ def test_bad_options_name_the_cause(session, monkeypatch, capsys, words, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.once
 def test_ctrl_c_in_mid_demo_leaves_nothing(session):
     process = session.start("demo")
     assert any(line.startswith("Goal 2") for line in process.stderr)
@@ -94,6 +99,7 @@ def test_up_serves_other_processes_refuses_a_twin_and_ends_on_ctrl_c(session):
         assert up.returncode == 0
 
 
+@pytest.mark.once
 def test_of_two_ups_that_start_together_one_is_refused(session):
     with own_domain():
         both = [session.start("up") for _ in range(2)]
@@ -115,6 +121,7 @@ def test_up_leaves_the_joint_states_of_a_driver_alone():
             _require_vacancy("driven", holder)
 
 
+@pytest.mark.once
 def test_up_ends_the_other_nodes_when_one_dies(session):
     with session.up() as up:
         (pid,) = (pid for pid, line in session.processes().items() if "ros.controller" in line)
@@ -123,6 +130,7 @@ def test_up_ends_the_other_nodes_when_one_dies(session):
         assert up.returncode == 2
 
 
+@pytest.mark.once
 def test_the_nodes_do_not_outlive_a_killed_up(session):
     with session.up() as up:
         assert len(session.processes()) == 5

@@ -9,6 +9,8 @@ import pytest
 
 from robot_mechanics import Robot
 
+pytestmark = pytest.mark.once
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

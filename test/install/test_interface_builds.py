@@ -46,6 +46,7 @@ def test_an_action_has_the_type_hash_of_the_real_one(action):
     assert hashes[f"control_msgs/action/{action}"] == HASHES[action][wheel_version().split(".")[0]]
 
 
+@pytest.mark.once
 def test_a_killed_build_and_two_at_once_leave_one_whole_result(tmp_path):
     source, cache = tmp_path / "source", tmp_path / "cache"
     (source / "msg").mkdir(parents=True)

@@ -8,9 +8,12 @@ import sys
 from pathlib import Path
 
 import numba
+import pytest
 
 import robot_mechanics
 from robot_mechanics._kernels.compiling import routine
+
+pytestmark = pytest.mark.once
 
 PROBE = """from robot_mechanics._kernels.compiling import kernel
 from robot_mechanics._kernels.vectors import dot

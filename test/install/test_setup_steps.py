@@ -14,6 +14,8 @@ from robot_mechanics.errors import MissingDependencyError
 from robot_mechanics.standalone import environment
 from robot_mechanics.standalone.network import own_domain, stay_on_loopback
 
+pytestmark = pytest.mark.once
+
 ROOT = Path(__file__).resolve().parents[2]
 
 

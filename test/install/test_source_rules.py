@@ -7,6 +7,7 @@ from functools import reduce
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from robot_mechanics import Robot
 
@@ -20,6 +21,7 @@ def nodes(*folders):
             yield from ((name, node) for node in ast.walk(ast.parse(file.read_text())))
 
 
+@pytest.mark.once
 def test_only_a_robot_uses_its_private_members():
     robot = Robot.bundled("ur5e")
     members = {*dir(robot), *dir(robot.internals)}
@@ -44,6 +46,7 @@ def test_this_numpy_has_every_name_that_the_source_uses():
         reduce(getattr, name.split(".")[1:], np)
 
 
+@pytest.mark.once
 def test_no_two_classes_share_a_name():
     names = Counter(x.name for _, x in nodes("robot_mechanics") if isinstance(x, ast.ClassDef))
     # Both are public: a result of `ik`, and one of the `steps`.

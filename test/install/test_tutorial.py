@@ -17,7 +17,7 @@ from visualization_msgs.msg import MarkerArray
 from robot_mechanics.ros import ArmClient, qos
 from robot_mechanics.ros.conversions import xyz
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.once]
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -45,6 +45,7 @@ def test_the_results_are_pinocchios(seed):
         assert_allclose(found, wanted, atol=1e-9)
 
 
+@pytest.mark.once
 def test_a_chain_at_the_stated_limit_works_in_little_memory(tmp_path):
     (tmp_path / "snake.urdf").write_text(chain(2000))
     program = """import re, robot_mechanics

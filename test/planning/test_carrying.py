@@ -39,6 +39,7 @@ def judge():
     return Judge(cell(Robot.from_urdf(ARM.urdf.replace("</robot>", ROD))))
 
 
+@pytest.mark.once
 def test_an_attached_object_collides_as_a_link_does(judge):
     scene, pairs = carrying(), set()
     for q in random_configuration(ARM, np.random.default_rng(0), 200):

@@ -73,6 +73,7 @@ def least_distance(scene, rows):
     return [min(judge.distances(q).values()) for q in rows]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("meshes", [False, True])
 def test_motionbenchmaker(data_dir, meshes):
     empty = benchmark_scene(data_dir / "planning", meshes)
@@ -82,6 +83,7 @@ def test_motionbenchmaker(data_dir, meshes):
         assert np.array_equal(result.path[-1], goal)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["ur5e", "tree"])
 def test_other_robots_among_random_shapes(name):
     robot = tree_of_shapes(1) if name == "tree" else Robot.bundled(name)

@@ -84,6 +84,7 @@ class Recorder:
         return result
 
 
+@pytest.mark.once
 def test_cpp_gives_pythons_commands_over_a_fault_campaign(exported, monkeypatch):
     run, faults, total = entry.run, set(), 0
     for seed in range(24):
@@ -242,6 +243,7 @@ def test_a_law_that_allocates_or_raises_is_refused():
             cycle_library(LEAST_ROOM, [law])
 
 
+@pytest.mark.once
 @pytest.mark.skipif(not shutil.which("clang-tidy"), reason="needs clang-tidy")
 def test_clang_tidy_finds_nothing(exported):
     sources = PLUGIN / "link.cpp", *PROGRAMS.glob("*.cpp")

@@ -17,7 +17,7 @@ from robot_mechanics.runtime.kernels.record import RUNNING
 from robot_mechanics.runtime.options import Options
 from support.realtime import Link, needs_compiler
 
-pytestmark = needs_compiler
+pytestmark = [needs_compiler, pytest.mark.once]
 ROBOT = Robot.bundled("ur5e")
 
 

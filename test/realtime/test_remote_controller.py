@@ -16,7 +16,7 @@ from robot_mechanics.runtime.options import Options
 from support.faults.arm import DT, RealArm, described
 from support.realtime import Link, needs_compiler
 
-pytestmark = needs_compiler
+pytestmark = [needs_compiler, pytest.mark.once]
 ROBOT = described("panda", True)
 TIMEOUT = 0.25
 

@@ -99,6 +99,7 @@ def assert_rests_inside_limits(arm, driver):
     assert not driver.bad_commands
 
 
+@pytest.mark.once
 def test_a_start_outside_a_limit_has_no_jump_and_recovers():
     q0 = np.where(np.arange(7) == 3, LIMITS.upper + 0.04, HOME)
     with started(q0) as (arm, driver):
@@ -109,6 +110,7 @@ def test_a_start_outside_a_limit_has_no_jump_and_recovers():
     assert np.abs(v).max() < 0.25
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     "tamper",
     [
@@ -128,6 +130,7 @@ def test_untidy_states_are_no_fault(parts, tamper):
     np.testing.assert_allclose(driver.plant.q, HOME + SWING / 2, atol=5e-3)
 
 
+@pytest.mark.once
 def test_with_zero_stamps_a_goal_is_timed_by_the_wall_clock(parts):
     arm, driver = parts
     driver.tamper = lambda n, q, v, t: [(n, q, v, 0.0)]
@@ -144,6 +147,7 @@ def test_with_zero_stamps_a_goal_is_timed_by_the_wall_clock(parts):
     np.testing.assert_allclose(driver.plant.q, HOME + step, atol=5e-3)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("setting", "push", "fault"),
     [
@@ -191,6 +195,7 @@ def test_spoiled_and_missing_states_stop_the_arm(parts, spoil, fault, words):
     assert_rests_inside_limits(arm, driver)
 
 
+@pytest.mark.once
 def test_a_pushed_arm_brakes_before_a_joint_limit(parts):
     arm, driver = parts
     near = np.where(np.arange(7) == 0, LIMITS.upper - 0.4, HOME)
@@ -282,6 +287,7 @@ def test_the_guard_takes_over_from_a_dead_or_frozen_controller(number):
             assert arm.state.mode == "holding"
 
 
+@pytest.mark.once
 def test_a_restarted_controller_goes_on_from_the_guards_torque():
     with started(guard=True, state_timeout=0.0) as (arm, driver):
         graph = arm.graph
@@ -302,6 +308,7 @@ def test_a_restarted_controller_goes_on_from_the_guards_torque():
         assert np.abs(np.diff(command, axis=0)).max() < 2.0  # a lost command makes two steps one
 
 
+@pytest.mark.once
 def test_a_stop_and_a_cancel_do_not_wait_for_the_compiler():
     with started() as (arm, driver):
         graph, controller = arm.graph, arm.graph.processes[0].popen
@@ -339,6 +346,7 @@ def test_a_stop_and_a_cancel_do_not_wait_for_the_compiler():
         np.testing.assert_allclose(driver.plant.q, held, atol=5e-3)
 
 
+@pytest.mark.once
 def test_without_the_guard_a_dead_controller_lets_the_arm_run_away():
     with started() as (arm, driver):
         _, start = interrupt(arm, driver, signal.SIGKILL)

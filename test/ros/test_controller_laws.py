@@ -50,6 +50,7 @@ def tool(driver):
     return PANDA.fk(driver.plant.q)
 
 
+@pytest.mark.once
 def test_every_law_is_chosen_at_run_time_without_a_step(parts):
     arm, driver = parts
     with driver.lock:
@@ -72,6 +73,7 @@ def test_every_law_is_chosen_at_run_time_without_a_step(parts):
     assert np.abs(np.diff(driver.history()[2], axis=0)).max() < 0.5
 
 
+@pytest.mark.once
 def test_a_gain_takes_effect_at_run_time(parts):
     arm, driver = parts
     with driver.lock:
@@ -124,6 +126,7 @@ def test_bad_stream_messages_become_warnings(parts):
         assert arm.states[-1].mode == "holding"
 
 
+@pytest.mark.once
 def test_a_fed_forward_wrench_balances_a_push_while_it_is_streamed(parts):
     arm, driver = parts
     arm.set(law="cartesian_impedance")
@@ -154,6 +157,7 @@ def test_the_external_wrench_is_published_and_can_stop_the_arm(parts):
     assert arm.until(lambda state: state.mode == "stopped").fault == "collision"
 
 
+@pytest.mark.once
 def test_the_payload_is_published_and_updates_the_model():
     with Graph() as graph:
         graph.start("simulator", wait=False, robot="panda", lockstep=True, **{"load.mass": 2.0})
@@ -168,6 +172,7 @@ def test_the_payload_is_published_and_updates_the_model():
         assert np.abs(arm.state.error).max() < sag / 10
 
 
+@pytest.mark.once
 def test_the_flatness_law_drives_an_elastic_arm():
     elastic = [CONFIG / "elastic.yaml"]
     with Graph() as graph:

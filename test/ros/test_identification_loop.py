@@ -16,7 +16,7 @@ from support.crooked import reweighed
 from support.driver import PLAIN, Operator
 from support.ros import TIMEOUT, Graph
 
-pytestmark = pytest.mark.ros
+pytestmark = [pytest.mark.ros, pytest.mark.once]
 
 PANDA = Robot.bundled("panda")
 

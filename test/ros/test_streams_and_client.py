@@ -73,6 +73,7 @@ def example(name, graph):
     return subprocess.Popen([sys.executable, EXAMPLES / name, graph.namespace])
 
 
+@pytest.mark.once
 def test_the_policy_example_arrives(cell, arm):
     assert example("policy_chunks.py", cell[0]).wait(TIMEOUT) == 0
     np.testing.assert_allclose(arm.joint_state().q, PANDA.home + 0.2, atol=0.01)
@@ -105,6 +106,7 @@ def test_joint_targets_move_only_the_joints_named_and_refusals_are_warnings(arm)
     until(warned(arm, "outside its limits"), lambda: arm.target_chunk([PANDA.home + 9], 9.0))
 
 
+@pytest.mark.once
 def test_a_stream_stops_above_an_obstacle_that_a_move_can_then_leave(arm):
     scene, start = with_table("panda", 0.35), arm.tool_pose()
     table = scene.obstacles["table"]

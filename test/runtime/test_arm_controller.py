@@ -31,6 +31,7 @@ def started(robot=PANDA, plant=None, **settings):
     return arm, plant
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
 def test_simulate_gives_the_bare_laws_tracking_behind_the_safety_layer(name):
     robot = Robot.bundled(name)

@@ -12,6 +12,8 @@ from support.faults.corners import held_wrist, starved_release
 from support.faults.rules import broken_rules, tool_travel
 from support.faults.work import Shift
 
+pytestmark = pytest.mark.once
+
 SWING = np.array([0.8, 0.4, -0.5, 0.4, 0.6, -0.4, 0.7])
 ARMS = [(name, rotors) for name in ("panda", "ur5e") for rotors in ("known", "unknown", "absent")]
 on_every_arm = pytest.mark.parametrize(("name", "rotors"), ARMS)

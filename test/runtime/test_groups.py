@@ -35,12 +35,14 @@ def start_both(baxter, cell, goal, speed_scale=0.3):
     return [cell.start(each, tip, speed_scale) for each, tip in zip(steps, ARMS)]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("seed", range(3))
 def test_goals_in_one_space_are_reached_without_contact(baxter, seed):
     pair = baxter.pair(seed)
     assert [job.status for job in pair.jobs] == 2 * [Status.SUCCEEDED] and pair.contact is None
 
 
+@pytest.mark.once
 def test_arms_that_are_not_in_each_others_way_move_at_once(baxter):
     cell, goal = baxter.cell(swung(baxter, 0, 0)), swung(baxter, -0.8, -0.8)
     jobs = start_both(baxter, cell, goal)
@@ -59,6 +61,7 @@ def test_an_arm_waits_for_the_other_to_leave_its_goal(baxter):
     assert [job.status for job in jobs] == 2 * [Status.SUCCEEDED] and baxter.contact(cell) is None
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("how", ["cancel", "pre-empt", "whole", "stop"])
 def test_what_ends_one_arms_goal_ends_the_others_only_if_it_must(baxter, how):
     start, goal = swung(baxter, 0, 0), swung(baxter, -0.8, -0.8)

@@ -1,9 +1,13 @@
 """The cycle needs nothing of Python, nor of Numba's runtime: it links against libm alone."""
 
+import pytest
+
 from robot_mechanics.realtime.kernels.memory import KERNEL_SYMBOL
 from robot_mechanics.realtime.library import _cycle_module, _emit
 from robot_mechanics.runtime.kernels.record import LEAST_ROOM
 from support.realtime import call, needs_compiler
+
+pytestmark = pytest.mark.once
 
 FROM_LIBC = {"memcpy", "memmove", "memset"}
 

@@ -57,6 +57,7 @@ def test_after_hand_guiding_the_arm_is_held_where_it_was_left():
     assert np.linalg.norm(tool(rig) - left) < 0.02
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_guided_arm_is_braked_before_a_limit(sign):
     q0, v0 = HOME.copy(), np.zeros(7)

@@ -146,11 +146,13 @@ def test_a_free_move_goes_around_what_comes_into_its_way():
     assert untruths(cell) == []
 
 
+@pytest.mark.once
 def test_a_free_move_lifts_an_object_that_is_gripped_a_little_off_centre():
     steps = [*TO_THE_BOX, Line(down(0.5, -0.248, 0.02)), Grasp("box"), ToJoints("home")]
     assert untruths(done(picking_cell(), steps)) == []
 
 
+@pytest.mark.once
 def test_a_single_move_lifts_and_heeds_what_is_carried():
     cell = done(picking_cell(), PICK_AND_PLACE[:4])
     ends = []
@@ -200,6 +202,7 @@ def test_an_objects_inertia_is_that_of_a_solid(shape):
     )
 
 
+@pytest.mark.once
 def test_plans_are_timed_for_what_is_carried():
     cell = done(picking_cell(), PICK_AND_PLACE[:4])
     loaded = HAND.copy()

@@ -15,11 +15,13 @@ def tool(station):
     return np.array([station.robot.fk(q)[:3, 3] for q in station.q[::10]])
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("seed", [*range(16), 291, 323, 409])
 def test_streams_aimed_at_obstacles_touch_nothing(seed):
     assert streams.stream_at_obstacles(seed)[0] == []
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("output", ["effort", "position", "velocity"])
 def test_the_tool_stops_above_a_table_slides_along_it_and_backs_out(output):
     scene = with_table("panda", TOP)

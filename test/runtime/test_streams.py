@@ -17,11 +17,13 @@ def wave(t):
     return 0.15 * (1 - np.cos(np.pi * t))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("name", "output"), ARMS)
 def test_joint_targets_lag_by_at_most_a_period_and_50_ms(name, output):
     assert streams.joint_lag(name, output, 30) <= 1 / 30 + 0.05
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(("name", "output"), [ARMS[0], ARMS[-1]])
 def test_poses_lag_by_at_most_100_ms(name, output):
     assert streams.pose_lag(name, output) <= 0.1

@@ -58,6 +58,7 @@ def test_a_goal_in_the_tool_frame_is_relative(arm):
     assert arm.pose() == pytest.approx(HOME @ step, abs=1e-3)
 
 
+@pytest.mark.once
 def test_a_straight_line_is_straight(arm):
     seen = []
     arm.arrive(beside_home(y=0.35), seen.append, straight_line=True, speed_scale=0.5)
@@ -66,6 +67,7 @@ def test_a_straight_line_is_straight(arm):
     assert np.abs(points - HOME[:3, 3])[:, [0, 2]].max() < 3e-4
 
 
+@pytest.mark.once
 def test_a_blocked_line_says_how_far_it_gets_and_nothing_moves(arm):
     result = arm.move(beside_home(x=1.0), straight_line=True)
     assert result.status in (Result.SINGULAR, Result.JOINT_LIMITS, Result.UNREACHABLE)
@@ -110,6 +112,7 @@ def assert_clear_of_box(rows, pose):
     assert Judge(scene).first_collision(densely(rows)) is None
 
 
+@pytest.mark.once
 def test_a_detour_goes_around_and_keeps_the_tool_upright(arm):
     arm.add_box("screen", beside_home(y=0.2))
     assert "detour" in arm.move(beside_home(y=0.4)).message
@@ -124,6 +127,7 @@ def test_a_detour_goes_around_and_keeps_the_tool_upright(arm):
     assert arm.pose() == pytest.approx(HOME, abs=2e-3)
 
 
+@pytest.mark.once
 def test_a_detour_stops_for_a_new_obstacle_and_goes_on(arm):
     seen, target, screen = [], beside_home(y=0.55), beside_home(x=0.03, y=0.38)
     handle = arm.send(target, seen.append, speed_scale=0.1, detour=True)
@@ -137,6 +141,7 @@ def test_a_detour_stops_for_a_new_obstacle_and_goes_on(arm):
     assert arm.pose() == pytest.approx(target, abs=1e-3)
 
 
+@pytest.mark.once
 def test_a_detour_ends_if_its_goal_gets_covered(arm):
     seen = []
     handle = arm.send(beside_home(y=0.4), seen.append, speed_scale=0.03, detour=True)
@@ -240,6 +245,7 @@ def test_an_arm_that_is_pushed_aside_does_not_count_as_arrived(arm):
     assert result.position_error > 1e-4
 
 
+@pytest.mark.once
 def test_the_move_command_reports_by_exit_status(arm):
     def run(*words):
         process = arm.command(*words)

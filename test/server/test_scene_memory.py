@@ -18,6 +18,7 @@ from support.ros import TIMEOUT, Graph
 pytestmark = pytest.mark.ros
 
 
+@pytest.mark.once
 def test_obstacles_outlive_the_server_until_the_arm_is_shut_down(tmp_path):
     cell = tmp_path / "cell.yaml"
     ball = "{shape: sphere, radius: 0.1, xyz: [2, 0, 0]}"

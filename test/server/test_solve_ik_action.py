@@ -60,6 +60,7 @@ def test_a_full_pose_is_solved_and_a_posture_picks_the_solution(arm):
     assert PANDA.fk(q) == pytest.approx(POSE, abs=2e-5)
 
 
+@pytest.mark.once
 def test_posture_weights_settle_a_conflict(arm):
     posture = {"panda_joint1": 0.5, "panda_joint3": 0.5}
     assert solved(arm, POSE, posture=posture, posture_weights=[1, 0])[0] == pytest.approx(0.5, 0.02)
@@ -101,6 +102,7 @@ def test_two_links_are_placed_at_once(arm):
     assert PANDA.fk(q) == pytest.approx(POSE, abs=2e-5)
 
 
+@pytest.mark.once
 def test_secondary_tasks_improve_what_they_are_for(arm):
     def off_centre(q):
         lower, upper = PANDA.limits.lower, PANDA.limits.upper

@@ -5,6 +5,8 @@ import pytest
 from robot_mechanics.collision import Box
 from support.picking import carry, seeded_scene
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("seed", range(2))
 def test_the_box_arrives_and_touches_only_fingers_and_table(seed):
