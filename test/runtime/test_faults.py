@@ -314,7 +314,10 @@ def test_the_campaign(seed):
 # For each corner, the seeds that were cured and those that hardware.md describes.
 IN_CORNERS = {
     starved_release: ([184, 881], [273, 470, 755, 876]),
-    held_wrist: ([33, 76, 137, 208, 220, 267, 386], [224, 268, 347, 361, 435, 452, 507, 518, 566]),
+    held_wrist: (
+        [33, 76, 137, 208, 220, 267, 386],
+        [224, 268, 347, 361, 435, 452, 507, 518, 566, 639, 718],
+    ),
 }
 
 
