@@ -335,7 +335,7 @@ def test_a_hard_corner(corner, seed):
 
 # Shifts that have met a false fault, and by when (s).
 SHIFTS = {15: 9, 19: 60, 20: 15, 31: 36, 34: 23, 57: 19, 71: 2, 76: 56, 77: 25, 96: 12, 100: 3}
-SHIFTS |= {116: 178, 118: 141, 132: 178, 384: 10, 416: 17, 514: 36, 546: 27}
+SHIFTS |= {53: 127, 116: 178, 118: 141, 132: 178, 384: 10, 416: 17, 514: 36, 546: 27}
 
 
 @pytest.mark.parametrize(("seed", "duration"), SHIFTS.items())

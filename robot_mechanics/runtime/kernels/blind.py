@@ -38,6 +38,7 @@ _FARTHEST_UNSEEN = 0.3  # rad or m; or it gets the weight of a posture far from 
 _OWN_RISE = 0.1  # s in which the last command may still speed the arm up
 _FOREIGN_RISE = 0.02  # s, the same for a controller that goes on speaking
 _SLIDING, _SLOW = 0.02, 0.2  # rad/s or m/s
+_BRAKING = 0.2  # of `stiction`
 _OF_A_LEANING = 0.75
 _COASTING_TIME = 0.4  # s, of a joint that is braked for too little inertia
 _IMMOVABLE = 1e9  # an inertia
@@ -165,8 +166,11 @@ def notice_no_answer(w: Record) -> bool:
         a[j] = w.unexplained[j] - w.torque_at_stop[j] - friction
         rotors[j], suspect = max(w.rotor_estimate[j], w.rotor[j]), True
         push = w.felt[TORQUE, j] - w.torque_at_stop[j]
-        # A joint that was sliding this way has overcome its friction already.
+        # A joint that was sliding this way has overcome its friction already, unless it was being
+        # braked: a rotor that the model lacks then drove it.
         slid = w.speed_at_stop[j] > _SLIDING and push * w.direction[j] > 0.0
+        braking = (w.load_at_stop[j] - w.torque_at_stop[j]) * w.direction[j]
+        slid &= braking < _BRAKING * w.stiction[j]
         # A weight or a hand may hold one joint still, but shows in others too.
         telling = w.all_still or w.jittered[j] or not (weighs or pushed > 1)
         most = (0.6 if slid else 1.0) if telling else 2.0
