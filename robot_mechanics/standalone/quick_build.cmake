@@ -13,6 +13,13 @@ function(read_headers_once)
       set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     endif()
   endforeach()
+  if(NOT PYTHON_ONLY)
+    # These specialise templates that other files use, and so cannot be compiled as one.
+    foreach(part typesupport_cpp typesupport_introspection_cpp)
+      target_precompile_headers(${PROJECT_NAME}__rosidl_${part} PRIVATE
+        <algorithm> <array> <memory> <sstream> <string> <vector>)
+    endforeach()
+  endif()
 endfunction()
 
 cmake_language(DEFER CALL read_headers_once)
