@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from robot_mechanics._files import PathLike, resource
 from robot_mechanics.errors import DescriptionError, InputError
 from robot_mechanics.model import dh, editing
 from robot_mechanics.model.actuators import Actuators, by_joint, file_beside, read_actuator_file
-from robot_mechanics.model.description import Inertial
+from robot_mechanics.model.description import Description, Inertial
 from robot_mechanics.model.inertia import checked_inertial
 from robot_mechanics.model.internals import Internals, LoadOptions
 from robot_mechanics.model.mechanics import Mechanics
@@ -59,7 +60,7 @@ class Robot(Mechanics):
 
     def __init__(self, urdf: str, source: Source, options: LoadOptions) -> None:
         self.urdf = urdf
-        self.internals = Internals(read_urdf(parse(urdf)), source, options)
+        self.internals = Internals(_described(urdf), source, options)
         selection = self.internals.selection
         self.name = self.internals.description.name
         self.base, self.tips = selection.base, selection.tips
@@ -248,6 +249,12 @@ def rebuild(
 
 
 _rebuild, _Options = rebuild, LoadOptions  # Stored pickles know them by these names.
+
+
+@lru_cache(maxsize=8)
+def _described(urdf: str) -> Description:
+    """Reading is half the cost of a copy, and nothing changes a description."""
+    return read_urdf(parse(urdf))
 
 
 def _read_only(values: ArrayLike) -> Array:

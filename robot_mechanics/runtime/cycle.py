@@ -31,6 +31,7 @@ class Cycle:
         self.dof, bodies = robot.dof, robot.internals.tree.bodies
         self._space = np.zeros(1, layout(room_for(len(bodies))))
         self.w = w = self._space[0]
+        self._views: dict[str, Array] = {}
         self.path = np.zeros((1, 2, robot.dof))
         self._given_q, self._given_v = self["given_q"], self["given_v"]
         self.command, self.q, self.v, self.rows = (self[x] for x in ("command", "q", "v", "rows"))
@@ -61,8 +62,9 @@ class Cycle:
         self.do(kernel.SAMPLE)  # Loads the compiled code.
 
     def __getitem__(self, name: str) -> Array:
-        view: Array = self.w[name][..., : self.dof]
-        return view
+        if name not in self._views:
+            self._views[name] = self.w[name][..., : self.dof]
+        return self._views[name]
 
     @property
     def longest_wait(self) -> float:

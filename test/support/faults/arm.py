@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import cycle
 
 import mujoco
 import numpy as np
@@ -58,14 +59,14 @@ class RealArm:
         self.torque = np.zeros(robot.dof)
         self.pushed = np.zeros(robot.dof)  # by the surroundings
         self.braked = False  # while the driver ignores commands
-        self._adds, self._effort = adds, np.array(robot.limits.effort)
+        self._adds, self._compensated = adds, COMPENSATED * self.friction
+        self._least, self._most = -robot.limits.effort, robot.limits.effort
         self._pinocchio = robot.internals.tree.model, robot.internals.tree.model.createData()
         self._last = model.body(robot.internals.tree.joints[-1].child)
         self._bare = [np.array(x) for x in (self._last.mass, self._last.ipos, self._last.inertia)]
-        self._grain = np.array([[QUANTUM], [VELOCITY_QUANTUM]])
+        self._grain = np.repeat([[QUANTUM], [VELOCITY_QUANTUM]], robot.dof, axis=1)
         deviations = noisy * np.array([[POSITION_NOISE], [VELOCITY_NOISE]])
-        self._noise = deviations * rng.standard_normal((1009, 2, robot.dof))
-        self._state, self._reads = np.empty((2, robot.dof)), 0
+        self._noise = cycle(np.roll(deviations * rng.standard_normal((1009, 2, robot.dof)), -1, 0))
 
     def carry(self, mass):
         """Hold a ball of 5 cm radius, 5 cm beyond the tool."""
@@ -84,9 +85,7 @@ class RealArm:
 
     def read(self):
         """The encoders' rows q and v."""
-        self._reads += 1
-        self._state[0], self._state[1] = self.q, self.v
-        return np.rint((self._state + self._noise[self._reads % 1009]) / self._grain) * self._grain
+        return np.rint((np.array((self.q, self.v)) + next(self._noise)) / self._grain) * self._grain
 
     def step(self, command):
         if self.braked:
@@ -96,8 +95,8 @@ class RealArm:
         if self._adds:
             torque = torque + pin.computeGeneralizedGravity(*self._pinocchio, self.q)
             self.torque = torque
-            torque = torque + COMPENSATED * self.friction * np.tanh(self.v / 0.05)
+            torque = torque + self._compensated * np.tanh(self.v / 0.05)
         else:
             self.torque = torque
-        self._force[:] = np.minimum(np.maximum(torque, -self._effort), self._effort) + self.pushed
+        np.add(np.minimum(np.maximum(torque, self._least), self._most), self.pushed, self._force)
         mujoco.mj_step(self.model, self.data)

@@ -96,15 +96,16 @@ class Cell:
         return round(time / self.period)
 
     def run(self, duration):
+        arm, steps = self.arm, range(round(self.period / DT))
         for _ in range(self.index(duration)):
             for action in self.each_cycle[:]:
                 action()
             self._exchange()
-            for _ in range(round(self.period / DT)):
+            for _ in steps:
                 for action in self.each_step:
                     action()
-                self.arm.step(self.command)
-            arm, reference = self.arm, self.controller.cycle.rows[0]
+                arm.step(self.command)
+            reference = self.controller.cycle.rows[0]
             self._rows.append(np.concatenate([arm.q, arm.v, self.command, arm.torque, reference]))
             self.time = len(self._rows) * self.period
 
