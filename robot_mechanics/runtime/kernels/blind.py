@@ -49,7 +49,7 @@ def go_blind(w: Record) -> None:
     """Fix the load to be borne, and the inertia to be braked, from here on."""
     w.blind, w.blind_step = True, w.usual_step
     for j in range(w.dof):
-        w.seen[j], w.wound[j] = False, 0.0
+        w.seen[j], w.wound[j], w.overwound[j] = False, 0.0, 0.0
         # Friction can pass for a rotor, and braking for that would reverse a bare joint.
         w.rotor_estimate[j] *= may_be_geared(w)
         # A load that is no weight may be friction, and all of it would drive the joint on.

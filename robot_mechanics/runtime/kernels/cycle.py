@@ -55,6 +55,7 @@ from robot_mechanics.runtime.kernels.torque import (
     send,
     show_reference,
 )
+from robot_mechanics.runtime.kernels.weighing import ease
 
 # What a cycle returns, as bits.
 COMMAND, LAW_DUE, NEWS = 1, 2, 4
@@ -106,6 +107,7 @@ def after_law(w: Record) -> int:
         bound_feedback(w, w.phase == RUNNING and w.compliant)
     else:  # such a law stores nothing
         relax(w)
+    ease(w)
     for j in range(w.dof):
         w.last_feedback[j] = w.wanted[j] - w.nominal[j]
     status = _send(w)

@@ -8,7 +8,12 @@ rotors of a real arm. A weight brings inertia too, since its torque tells its ma
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
-from robot_mechanics.runtime.kernels.load import TORQUE, apart_from_drag, may_be_geared
+from robot_mechanics.runtime.kernels.load import (
+    BARE_FRICTION,
+    TORQUE,
+    apart_from_drag,
+    may_be_geared,
+)
 from robot_mechanics.runtime.kernels.record import RUNNING, STOPPED, Record
 
 UNKNOWN_GEARING = 1.0
@@ -20,13 +25,17 @@ _WEIGHT_MEMORY = 0.5  # s; a bound that followed the load at once would keep a j
 _LEEWAY = 2.5  # times a weight's inertia, which a bare joint may be given
 # What a bare joint may be given against its friction: of its own inertia, and of the usual rotor.
 _OF_OWN, _OF_USUAL = 2.0, 0.15
+_HELD = 0.05  # s of strain, after which it is a hand that takes more than that friction
 
 
 @routine
 def judge_inertia(w: Record) -> None:
     shown, evidence = _DOUBT * UNKNOWN_GEARING, _DOUBT
     kept = 1.0 - share_of(w.dt, _WEIGHT_MEMORY)
+    w.overpowered = False
     for j in range(w.dof):
+        beyond_friction = abs(w.smooth[TORQUE, j]) > BARE_FRICTION * w.stiction[j]
+        w.overpowered |= beyond_friction and w.strained_for > _HELD and not w.weighs
         if w.usual_rotor[j] == 0.0:
             continue
         square, product = apart_from_drag(w, j)
@@ -49,8 +58,8 @@ def geared(w: Record) -> float:
 @inline
 def bearable_rotor(w: Record, j: int) -> float:
     """Stiffness for more than this would fling a bare joint when a hand or a wall lets it go."""
-    running = w.phase == RUNNING
-    own = min(_OF_OWN * w.mass[j, j], _OF_USUAL * w.usual_rotor[j]) if running else 0.0
+    needed = w.phase == RUNNING and not w.overpowered
+    own = min(_OF_OWN * w.mass[j, j], _OF_USUAL * w.usual_rotor[j]) if needed else 0.0
     carried = max(w.lately_carried[j], w.carried[j])
     return float(own + _LEEWAY * carried + may_be_geared(w) * w.usual_rotor[j])
 

@@ -105,7 +105,7 @@ def layout(room: int) -> np.dtype[Any]:
         *numbers("dt pending motor_silence"),
         *joints("q v last_q last_v raw_q raw_v estimated_v smooth_v quantum q_noise slip owed"),
         *joints("speed_at_stop still_for seen frozen_for leapt settling distrust"),
-        *joints("restless calm raw_change last_move jitter jittered wound"),
+        *joints("restless calm raw_change last_move jitter jittered wound overwound"),
         *joints("last_motor_q last_motor_v link_at_motor_change twist"),
         *joints("unseen_q unseen_v load_at_stop torque_at_stop error_before"),
     ]
@@ -176,7 +176,13 @@ def layout(room: int) -> np.dtype[Any]:
         *numbers("strained_for obeyed_for leapt_ago returning_for"),
         *joints("unproven proven long_proven borne catch taut excess"),
     ]
+    weighing = [
+        *flags("sinks"),  # as the last easing of the torque has shown
+        *numbers("dragged eased_for"),
+        *joints("down least_sinking"),
+    ]
     stiffening = [
+        *flags("overpowered"),
         *numbers("lag_on_trial gearing"),
         *joints("carried lately_carried"),
         *joints("rotor growth proven_rotor most_rotor stuck_for excused_error calm_push peak_push"),
@@ -184,5 +190,5 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("swing last_swing swing_time last_swing_time swings growing dragged_for"),
     ]
     parts = model, settings, exchange, sensing, loop, mechanics, reference, goal, supervisor
-    every = (*parts, handover, pursuit, servoed, torque, load, strain, stiffening)
+    every = (*parts, handover, pursuit, servoed, torque, load, strain, weighing, stiffening)
     return np.dtype([field for part in every for field in part], align=True)

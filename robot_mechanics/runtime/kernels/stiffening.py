@@ -173,7 +173,7 @@ def _withdraw(w: Record, j: int) -> None:
     """What a joint was given for a weight, which has turned out to be a hand."""
     share = share_of(w.dt, _WITHDRAWAL)
     w.rotor[j] += share * (w.proven_rotor[j] - w.rotor[j])
-    if is_light(w, j) and not may_be_geared(w):
+    if is_light(w, j) and not (may_be_geared(w) or w.sinks):
         w.held[j] -= share * w.held[j]
         w.proven[j] -= share * w.proven[j]
 

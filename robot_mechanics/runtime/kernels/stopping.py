@@ -28,6 +28,7 @@ from robot_mechanics.runtime.kernels.reference import (
 )
 from robot_mechanics.runtime.kernels.stiffening import drop_unproven_rotors
 from robot_mechanics.runtime.kernels.strain import relax
+from robot_mechanics.runtime.kernels.weighing import doubt_load, forget_weighing
 
 _HARDEST_DAMPING = 120.0  # 1/s
 _NO_LONGER_SLOWING = 0.06  # s; a load makes a damped arm creep for ever
@@ -64,6 +65,7 @@ def catch_weight(w: Record) -> None:
     for j in range(w.dof):
         w.held[j] = w.proven[j] = w.smooth[TORQUE, j]
         w.rotor[j] = max(w.rotor[j], w.carried[j], geared(w) * w.usual_rotor[j])
+    doubt_load(w)
     damp_from_state(w)
 
 
@@ -79,6 +81,7 @@ def give_way(w: Record) -> None:
         w.held[j] = w.proven[j] = w.kept_load[j] = w.long_proven[j]
     w.yielding, w.yield_left, w.failed_catches = True, _YIELD_TIME, 0
     w.stood, w.sank = arm_rests(w), False
+    forget_weighing(w)
     drop_unproven_rotors(w)
     damp_from_state(w)
 

@@ -16,7 +16,7 @@ import math
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
-from robot_mechanics.runtime.kernels.load import TORQUE
+from robot_mechanics.runtime.kernels.load import TORQUE, may_be_geared
 from robot_mechanics.runtime.kernels.loop import answered_share, lag
 from robot_mechanics.runtime.kernels.mechanics import (
     MUCH_LIKE_A_WEIGHT,
@@ -36,6 +36,7 @@ from robot_mechanics.runtime.kernels.record import (
     Record,
 )
 from robot_mechanics.runtime.kernels.reference import RESTING_SPEED
+from robot_mechanics.runtime.kernels.weighing import is_in_doubt
 
 LONGEST_STRAIN = 0.45  # s
 _DAMPING = 60.0  # 1/s, of the default gains
@@ -50,6 +51,7 @@ _PROOF_RATE = 2.0  # times `stiction`, for each rad that the arm moves: no weigh
 _ERROR_SCALE = 0.01  # rad or m
 _TOO_FAST = 0.18  # rad/s or m/s; a joint that comes back like this was let go
 _CATCH_LEAP = 0.1  # rad/s or m/s; what the catch may add in one lag, unless the load is a weight
+_BARE_CATCH_LEAP = 0.3  # and what it may add to a bare wrist until all torque is shed
 _WORST_OBEDIENCE = 0.6  # of the squared speed; an arm that misses by more may be moved by hand
 _FARTHEST_SAG = 0.15  # rad or m
 _SLOWEST_COUNT = 0.7  # a soft loop catches slowly, but must not strain for much longer
@@ -119,6 +121,7 @@ def judge_strain(w: Record) -> None:
     dt, along, square, miss, urgency, pace = w.dt, 0.0, 0.0, 0.0, 1.0, 0.0
     strained, astray, leaping, on_trial, sags = False, False, False, True, True
     most_catch = _CATCH_LEAP * _daring(w) / max(lag(w), _LEAST_LAG)
+    most_bare_catch = most_catch if may_be_geared(w) else min(most_catch, _sheddable_catch(w))
     for j in range(w.dof):
         wanted = w.rows[1, j]
         along, square, pace = along + w.v[j] * wanted, square + wanted**2, pace + abs(w.v[j])
@@ -144,7 +147,8 @@ def judge_strain(w: Record) -> None:
             if not (is_light(w, j) or w.compliant or w.growth[j]):
                 urgency = max(urgency, abs(w.rows[0, j] - w.q[j]) / _ERROR_SCALE)
         push = sign * w.catch[j] + _CATCH_GAIN * w.softness**2 * dt * (behind + _CATCH_SPEED)
-        w.catch[j] = sign * clip(push, 0.0, math.inf if w.weighs else most_catch)
+        most = most_bare_catch if is_light(w, j) else most_catch
+        w.catch[j] = sign * clip(push, 0.0, math.inf if w.weighs else most)
 
     # The reference of a stop or a brake is taken from the arm, which so seems to obey.
     obeying = w.phase == RUNNING and w.source != BRAKE and square > 0.25 * RESTING_SPEED**2
@@ -173,7 +177,8 @@ def judge_strain(w: Record) -> None:
         if trusted and (weighs or not _stands(w, j)):
             most = _PROOF_RATE * w.stiction[j] * (pace + 0.5) * dt
             w.proven[j] += clip(share_of(dt, 0.02) * (load - w.proven[j]), -most, most)
-        w.long_proven[j] += share_of(dt, _LONG_TIME) * (w.proven[j] - w.long_proven[j])
+        if not is_in_doubt(w):
+            w.long_proven[j] += share_of(dt, _LONG_TIME) * (w.proven[j] - w.long_proven[j])
         if caught or leaping:
             w.catch[j] = 0.0
         elif trusted and not astray:
@@ -194,6 +199,15 @@ def judge_strain(w: Record) -> None:
 def _daring(w: Record) -> float:
     """How much harder than the first a catch may be."""
     return _SECOND_CATCH if w.failed_catches == 1 else float(1 << w.failed_catches)
+
+
+@inline
+def _sheddable_catch(w: Record) -> float:
+    """The rate limit holds all joints back alike, so a wrist's catch lasts as long as the rest."""
+    shedding = 0.0
+    for j in range(w.dof):
+        shedding = max(shedding, abs(w.last_feedback[j] - w.borne[j]) / w.torque_rate[j])
+    return float(_BARE_CATCH_LEAP * _daring(w) / (lag(w) + 0.5 * shedding))
 
 
 @inline
@@ -231,4 +245,4 @@ def _let_go(kept: float, load: float, share: float) -> float:
 def relax(w: Record) -> None:
     for j in range(w.dof):
         w.catch[j] = w.taut[j] = 0.0
-    w.strained, w.strained_for = False, 0.0
+    w.strained, w.strained_for, w.eased_for = False, 0.0, 0.0

@@ -43,6 +43,7 @@ from robot_mechanics.runtime.kernels.stopping import (
     give_way,
 )
 from robot_mechanics.runtime.kernels.strain import LONGEST_STRAIN
+from robot_mechanics.runtime.kernels.weighing import forget_weighing, is_gripped
 
 ALONG_PATH, FROM_STATE, GIVE_WAY = range(3)
 _OTHER_REACTIONS = {
@@ -119,7 +120,9 @@ def check(w: Record) -> None:
         elif tracks and w.hosted and not stopped and _is_led_astray(w, j):
             trip(w, causes.TRACKING_ERROR, j, 0.0, _ASTRAY)
         _check_limit(w, j)
-    if w.strained_for > LONGEST_STRAIN:
+    if stopped and is_gripped(w):
+        _let_be(w)
+    elif w.strained_for > LONGEST_STRAIN and not w.eased_for:
         _give_up(w)
 
 
@@ -137,6 +140,7 @@ def run_from_state(w: Record, rebrake: bool) -> None:
     """Enter the running phase, and bring back joints that are a little outside their limits."""
     w.phase, w.cause, w.news, w.yielding = RUNNING, causes.NONE, True, False
     w.settle_left, w.failed_catches, w.sank = 0.0, 0, False
+    forget_weighing(w)
     outside = False
     for j in range(w.dof):
         w.contact_free[j] = w.held[j] = w.distrust[j] = w.integral[j] = 0.0
@@ -197,6 +201,14 @@ def _late_stop(q: float, v: float, a: float, late: float, deceleration: float) -
     return stopping_point(q + late * (v + 0.5 * gain), v + gain, deceleration)
 
 
+@routine
+def _let_be(w: Record) -> None:
+    joint = w.strained_joint
+    trip(w, causes.BLOCKED, joint, w.rows[0, joint] - w.q[joint], 0.0)
+    for j in range(w.dof):  # what moved the joints may have been a hand
+        w.rotor[j] = w.proven_rotor[j] = 0.0
+
+
 @inline
 def _give_up(w: Record) -> None:
     """The arm has not come back. If it sinks or nears a limit, letting go would be worse."""
@@ -205,18 +217,15 @@ def _give_up(w: Record) -> None:
         giving = w.taut[j] * w.v[j] < -0.4 * RESTING_SPEED
         sinking |= giving
         cornered |= giving and room(w, j, w.q[j], w.v[j]) < _NEAR_LIMIT
-    joint = w.strained_joint
-    error = w.rows[0, joint] - w.q[joint]
     weighs = looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
     if w.sank and not sinking:  # as soon as it gave way; to do so again would lower it for ever
         w.strained_for = 0.0
         return
     if not (cornered or (sinking and weighs)):
-        trip(w, causes.BLOCKED, joint, error, 0.0)
-        for j in range(w.dof):  # what moved the joints may have been a hand
-            w.rotor[j] = w.proven_rotor[j] = 0.0
+        _let_be(w)
         return
-    if report(w, causes.BLOCKED, joint, error, 0.0):
+    joint = w.strained_joint
+    if report(w, causes.BLOCKED, joint, w.rows[0, joint] - w.q[joint], 0.0):
         brake_from_state(w)
     for j in range(w.dof if w.source == STILL else 0):
         w.anchor[j] = clip(w.anchor[j], w.q[j] - _LEASH, w.q[j] + _LEASH)

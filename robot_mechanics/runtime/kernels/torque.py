@@ -6,9 +6,10 @@ from robot_mechanics._kernels.compiling import inline, is_finite, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.control.kernels.feedback import KD, KP, computed_torque
 from robot_mechanics.control.kernels.joints import falls_short, joint_friction
+from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.mechanics import times_mass
 from robot_mechanics.runtime.kernels.record import CHUNK, DAMP, ORDER, RUNNING, STREAM, Record
-from robot_mechanics.runtime.kernels.reference import room
+from robot_mechanics.runtime.kernels.reference import RESTING_SPEED, room
 from robot_mechanics.runtime.kernels.stiffening import gentle_pull
 from robot_mechanics.runtime.kernels.stopping import damping_of
 
@@ -20,7 +21,7 @@ _LEAST_FEEDBACK = 0.1  # the share that remains even if a joint cannot bear the 
 _LINK_SIDE_SOFTNESS = 0.35
 _BLIND_DAMPING = 30.0  # 1/s
 _DRIFT = 0.4  # rad/s or m/s; below it a joint that can be seen is held by a spring too
-_MOST_WOUND = 0.04  # rad or m
+_MOST_WOUND, _UNWINDING = 0.04, 0.02  # rad or m, and s
 
 
 @routine
@@ -87,12 +88,8 @@ def brake_blindly(w: Record) -> None:
         if abs(a[j]) * longest > 2.0 * abs(w.v[j]):
             share = min(share, math.sqrt(2.0 * abs(w.v[j]) / (abs(a[j]) * longest)))
     for j in range(w.dof):
-        # A wrong load would outlast any damping. But a hand may wind the spring up, and let go.
-        if w.seen[j] and (abs(w.v[j]) < _DRIFT or w.v[j] * w.wound[j] < 0.0):
-            inertia = max(w.rotor_estimate[j], w.rotor[j]) + 0.3 * w.mass[j, j]
-            wound = clip(w.wound[j] + w.v[j] * w.dt, -_MOST_WOUND, _MOST_WOUND)
-            w.coast_load[j] -= 0.25 * damping**2 * inertia * (wound - w.wound[j])
-            w.wound[j] = wound
+        if w.seen[j]:
+            _wind(w, j, 0.25 * damping**2)
         w.borne[j] = w.coast_load[j]
         w.wanted[j] = w.bias[j] + w.coast_load[j] + share * times_mass(w, w.rotor_estimate, a, j)
 
@@ -136,6 +133,24 @@ def note_shortfall(w: Record) -> None:
     w.saturated = falls_short(w.sent[: w.dof], w.unbounded[: w.dof])
     for j in range(w.dof):
         w.law_applied[j] = w.law_torque[j] + w.sent[j] - w.unbounded[j]
+
+
+@inline
+def _wind(w: Record, j: int, stiffness: float) -> None:
+    """A spring, since a wrong load would outlast any damping.
+
+    What drags a joint far past the spring's end and then stands is a hand, which may let go.
+    """
+    v, wound = w.v[j], w.wound[j]
+    if abs(v) < _DRIFT or v * wound < 0.0:
+        wound = clip(wound + v * w.dt, -_MOST_WOUND, _MOST_WOUND)
+    w.overwound[j] += abs(w.wound[j] + v * w.dt - wound)
+    if w.overwound[j] > 0.5 * _MOST_WOUND and abs(v) < RESTING_SPEED:
+        wound -= share_of(w.dt, _UNWINDING) * wound
+        w.overwound[j] *= abs(wound) > 0.1 * _MOST_WOUND
+    inertia = max(w.rotor_estimate[j], w.rotor[j]) + 0.3 * w.mass[j, j]
+    w.coast_load[j] -= stiffness * inertia * (wound - w.wound[j])
+    w.wound[j] = wound
 
 
 @inline
