@@ -109,6 +109,31 @@ def test_a_load_that_seems_a_collision_is_borne_in_the_end(mass):
     assert np.abs(trial.cell.arm.q - trial.cell.robot.home).max() < 0.25
 
 
+@on_every_arm
+def test_a_stopped_arm_stops_pulling_as_soon_as_the_hand_that_dragged_it_rests(name, rotors):
+    shift = 0.3 * np.eye(7)[3, : described(name).dof]
+    hand = bad.Ignored(0.4, 0.5, shift, moving=0.4)
+    cell = tried(Setup(name, rotors), bad.Stop(0.2), hand).cell
+    q, _, command, *_ = cell.log[:, cell.index(hand.end) - 1]
+    assert np.abs(command - cell.robot.gravity_torque(q)).max() < 0.5
+
+
+@on_every_arm
+@pytest.mark.parametrize("mass", [2.0, 4.0])
+def test_a_weight_that_has_dragged_a_stopped_arm_is_not_dropped(name, rotors, mass):
+    load = bad.Load(0.4, mass=mass)
+    cell = tried(Setup(name, rotors), bad.Stop(0.2), load).cell
+    q, v, *_ = cell.log[:, cell.index(load.start) + 30 :]
+    caught = np.argmax(np.abs(v).max(axis=1) < 0.06)
+    heights = [cell.robot.fk(each)[2, 3] for each in q[caught::10]]
+    assert heights[0] - min(heights) < 0.005
+
+
+def test_a_stop_on_the_motors_comes_to_rest_after_a_link_encoder_was_frozen():
+    trial = draw(1009720).run()
+    assert trial.setup.law == "flatness" and trial.rests
+
+
 def test_a_starved_controller_warns_and_keeps_the_rate_limit():
     cell = Cell(
         Setup("panda", hardware=True, settings={"state_timeout": 0.5, "driver_period": 0.0})
@@ -297,9 +322,9 @@ FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 60
 FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
-FOUND += [903803, 904061]
+FOUND += [903803, 904061, 1004188, 1005793, 1008207]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 908986]
+NOT_CURED = [900645, 903353, 908986, 1002367, 1008544, 1009283, 1009720]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
@@ -311,23 +336,14 @@ def test_the_campaign(seed):
     assert broken_rules(draw(seed).run()) == []
 
 
-# For each corner, the seeds that were cured and those that hardware.md describes.
-IN_CORNERS = {
-    starved_release: ([184, 881], [273, 470, 755, 876]),
-    held_wrist: (
-        [33, 76, 137, 208, 220, 267, 386],
-        [224, 268, 347, 361, 435, 452, 507, 518, 566, 639, 718],
-    ),
-}
+STARVED_RELEASES = [184, 273, 470, 755, 876, 881]
+HELD_WRISTS = [33, 76, 137, 208, 220, 224, 267, 268, 347, 361, 386, 435, 452, 507, 518, 566, 639]
+HELD_WRISTS += [718]
 
 
 @pytest.mark.parametrize(
     ("corner", "seed"),
-    [
-        pytest.param(corner, seed, marks=[still_fails] * (seed in failing))
-        for corner, (cured, failing) in IN_CORNERS.items()
-        for seed in cured + failing
-    ],
+    [(starved_release, x) for x in STARVED_RELEASES] + [(held_wrist, x) for x in HELD_WRISTS],
 )
 def test_a_hard_corner(corner, seed):
     assert broken_rules(corner(seed).run()) == []

@@ -131,9 +131,17 @@ def judge_motors(w: Record, patience: float) -> None:
         fresh &= abs(w.q[j] - w.link_at_motor_change[j]) < _MOTOR_PLAY
     for j in range(w.dof if fresh else 0):
         w.last_motor_q[j], w.last_motor_v[j] = w.motor_q[j], w.motor_v[j]
+        if not w.motors_good:
+            take_twist(w, j)
     w.motor_silence = 0.0 if fresh else w.motor_silence + w.dt
     w.has_motors |= fresh
     w.motors_good = w.has_motors and w.motor_silence <= patience
+
+
+@inline
+def take_twist(w: Record, j: int) -> None:
+    """A stop holds a motor this far from the reference. One that is stale would pull for ever."""
+    w.twist[j] = w.last_motor_q[j] - w.q[j]
 
 
 @inline

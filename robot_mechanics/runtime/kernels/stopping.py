@@ -26,6 +26,7 @@ from robot_mechanics.runtime.kernels.reference import (
     hold,
     room,
 )
+from robot_mechanics.runtime.kernels.sensing import take_twist
 from robot_mechanics.runtime.kernels.stiffening import drop_unproven_rotors
 from robot_mechanics.runtime.kernels.strain import relax
 from robot_mechanics.runtime.kernels.weighing import doubt_load, forget_weighing
@@ -93,6 +94,7 @@ def attend_stop(w: Record) -> None:
         for j in range(w.dof):
             if math.copysign(1.0, w.rows[1, j]) * w.v[j] < abs(w.rows[1, j]) - _LEFT_BEHIND:
                 brake_joint(w, j, w.q[j], w.v[j] if w.v[j] * w.rows[1, j] > 0.0 else 0.0)
+                take_twist(w, j)
             # An arm that is heavier than its model brakes late, which near a limit is too late.
             left = room(w, j, w.q[j], w.v[j]) - w.margin
             late = abs(w.v[j]) > abs(w.rows[1, j]) + RESTING_SPEED
@@ -122,7 +124,7 @@ def _begin(w: Record) -> None:
     w.blend_left, w.takes_torque_over = 0.0, False
     for j in range(w.dof):
         w.integral[j] = 0.0
-        w.twist[j] = w.last_motor_q[j] - w.q[j]
+        take_twist(w, j)
 
 
 @inline

@@ -36,6 +36,7 @@ from robot_mechanics.runtime.kernels.reference import (
     slow_down,
     stopping_point,
 )
+from robot_mechanics.runtime.kernels.sensing import take_twist
 from robot_mechanics.runtime.kernels.stopping import (
     brake_from_state,
     catch_weight,
@@ -91,7 +92,8 @@ def trip(w: Record, cause: int, joint: int, value: float, bound: float) -> None:
         slow_down(w)
         w.takes_torque_over, w.blend_left = True, 0.0
         for j in range(w.dof):
-            w.integral[j], w.twist[j] = 0.0, w.last_motor_q[j] - w.q[j]
+            w.integral[j] = 0.0
+            take_twist(w, j)
     if first and w.presses:  # what such a law bore may be a contact, and is let go
         for j in range(w.dof):
             w.held[j] = 0.0
