@@ -178,7 +178,7 @@ def layout(room: int) -> np.dtype[Any]:
     ]
     weighing = [
         *flags("sinks"),  # as the last easing of the torque has shown
-        *numbers("dragged eased_for"),
+        *numbers("dragged stalled_for eased_for"),
         *joints("down least_sinking"),
     ]
     stiffening = [

@@ -122,7 +122,7 @@ def check(w: Record) -> None:
         elif tracks and w.hosted and not stopped and _is_led_astray(w, j):
             trip(w, causes.TRACKING_ERROR, j, 0.0, _ASTRAY)
         _check_limit(w, j)
-    if stopped and is_gripped(w):
+    if is_gripped(w):
         _let_be(w)
     elif w.strained_for > LONGEST_STRAIN and not w.eased_for:
         _give_up(w)
