@@ -15,7 +15,7 @@ from robot_mechanics.runtime.kernels.load import BARE, DIRECTION, TORQUE
 _MEMORY, _LATELY = 0.15, 0.01  # s
 _CORRECTION = 0.05  # s of answered states, in which a gain becomes the controller's own
 _STARVED = 0.85  # of the states lately, without an answer
-_TOLERATED = 0.85  # of `release_speed`; the guard itself takes some time to brake
+_TOLERATED = 0.8  # of `release_speed`; the guard itself takes some time to brake
 _STALE = 2.5  # of the driver's periods
 _LEAST_WAIT = 0.06  # of the guard's timeout, summed over all gaps
 _LEAST_SHARE = 0.1  # of the states, that a controller is expected to answer

@@ -336,14 +336,18 @@ def test_the_campaign(seed):
     assert broken_rules(draw(seed).run()) == []
 
 
-STARVED_RELEASES = [184, 273, 470, 755, 876, 881]
+STARVED_RELEASES = [184, 273, 470, 755, 876, 881, 1511, 1536]
 HELD_WRISTS = [33, 76, 137, 208, 220, 224, 267, 268, 347, 361, 386, 435, 452, 507, 518, 566, 639]
-HELD_WRISTS += [718]
+HELD_WRISTS += [718, 1625]
 
 
 @pytest.mark.parametrize(
     ("corner", "seed"),
-    [(starved_release, x) for x in STARVED_RELEASES] + [(held_wrist, x) for x in HELD_WRISTS],
+    [
+        *((starved_release, seed) for seed in STARVED_RELEASES),
+        *((held_wrist, seed) for seed in HELD_WRISTS),
+        pytest.param(held_wrist, 1825, marks=still_fails),
+    ],
 )
 def test_a_hard_corner(corner, seed):
     assert broken_rules(corner(seed).run()) == []

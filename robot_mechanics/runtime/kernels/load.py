@@ -111,7 +111,8 @@ def may_be_geared(w: Record) -> float:
 def _forget_contact(w: Record, j: int) -> bool:
     """Until a joint strains, a wall that it sets out against is fitted as friction."""
     lingers = abs(w.smooth[TORQUE, j] - w.drift[TORQUE, j]) > w.stiction[j] and not w.weighs
-    if lingers and w.strained:
+    # The guard knows no reference, and so no strain.
+    if lingers and (w.strained or (w.phase == WATCHING and abs(w.v[j]) < _MOVING)):
         w.drag[j] = 0.0
         for k in range(5):
             w.moments[k, j] = 0.0
