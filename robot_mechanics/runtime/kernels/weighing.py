@@ -10,7 +10,7 @@ import math
 
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
-from robot_mechanics.runtime.kernels.load import BARE_FRICTION
+from robot_mechanics.runtime.kernels.load import BARE_FRICTION, TORQUE
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.record import RUNNING, STILL, Record
 
@@ -64,7 +64,9 @@ def _await_rest(w: Record) -> None:
     sinking, slow, bears = 0.0, True, False
     for j in range(w.dof):
         doubted = _doubted(w, j, w.last_feedback[j])
-        counts = abs(doubted) > BARE_FRICTION * w.stiction[j]
+        # Torque that only turns a joint back from its own momentum is no load.
+        felt = math.copysign(1.0, doubted) * w.felt[TORQUE, j]
+        counts = min(abs(doubted), felt) > BARE_FRICTION * w.stiction[j]
         w.down[j] = -math.copysign(counts, doubted)
         w.least_sinking[j] = max(w.down[j] * w.v[j], 0.0)
         sinking, bears = max(sinking, w.least_sinking[j]), bears or counts
