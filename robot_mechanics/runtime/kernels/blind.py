@@ -9,6 +9,7 @@ from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.control.kernels.joints import joint_friction
 from robot_mechanics.runtime.kernels import causes
+from robot_mechanics.runtime.kernels.completion import part_of
 from robot_mechanics.runtime.kernels.inertia import geared
 from robot_mechanics.runtime.kernels.load import (
     SPEEDING,
@@ -120,7 +121,7 @@ def _move_on(w: Record, dt: float) -> None:
         rotors[j] = _IMMOVABLE if w.seen[j] else w.rotor_estimate[j]
         torque = w.sent[j] - w.bias[j] - w.coast_load[j]
         friction = _added_friction(w, j, 0.0, w.v[j])
-        change[j] = (torque - clip(friction, min(torque, 0.0), max(torque, 0.0))) * step
+        change[j] = (torque - part_of(torque, friction)) * step
         for i in range(w.dof):
             change[j] -= w.seen[i] * w.mass[j, i] * (w.v[i] - w.last_v[i])
     factorise_mass(w, rotors)

@@ -4,6 +4,7 @@ import math
 
 from robot_mechanics._checks import Array
 from robot_mechanics._kernels.compiling import inline, kernel
+from robot_mechanics._kernels.matrices import clip
 
 ABSURD = 1e6  # no joint is this far or this fast, and squares of less do not overflow
 _VELOCITY_FILTER_TIME = 0.002  # s; short, since the lag costs the feedback its phase margin
@@ -33,3 +34,9 @@ def complete(q: Array, v: Array, last_q: Array, last_v: Array, wraps: Array, dt:
             q[j] = nearest_turn(q[j], last_q[j])
         if not abs(v[j]) < ABSURD:
             v[j] = estimated_velocity(last_v[j], q[j] - last_q[j], dt)
+
+
+@inline
+def part_of(whole: float, x: float) -> float:
+    """As much of ``x`` as lies between zero and ``whole``."""
+    return clip(x, min(whole, 0.0), max(whole, 0.0))

@@ -10,7 +10,7 @@ import math
 from robot_mechanics._checks import Array
 from robot_mechanics._kernels.compiling import inline, is_finite, routine
 from robot_mechanics._kernels.matrices import clip
-from robot_mechanics.runtime.kernels.completion import ABSURD, nearest_turn
+from robot_mechanics.runtime.kernels.completion import ABSURD, nearest_turn, part_of
 from robot_mechanics.runtime.kernels.generator import (
     ARRIVED,
     Limits,
@@ -173,7 +173,7 @@ def _take_target(w: Record, j: int) -> None:
     follows = live and is_finite(w.last_target[j]) and is_finite(q) and w.target_period[j] > 0.0
     rate = (q - w.last_target[j]) / w.target_period[j] if follows else 0.0
     # The lesser of two rates in a row, so that a single step has no lead.
-    steady = clip(rate, min(w.target_rate[j], 0.0), max(w.target_rate[j], 0.0))
+    steady = part_of(w.target_rate[j], rate)
     w.lead[j] = clip(_LEAD_TIME * steady, -_LONGEST_LEAD, _LONGEST_LEAD)
     w.aim_from[j] = w.aim[j] if follows else q
     w.last_target[j], w.target_rate[j], w.target_age[j] = q, rate, 0.0

@@ -15,7 +15,7 @@ import math
 
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
-from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.completion import part_of, share_of
 from robot_mechanics.runtime.kernels.load import TORQUE, may_be_geared
 from robot_mechanics.runtime.kernels.loop import answered_share, lag
 from robot_mechanics.runtime.kernels.mechanics import (
@@ -67,7 +67,7 @@ def bound_feedback(w: Record, compliant: bool) -> None:
     a, returning = w.scratch, RETURN_SHARE * w.release_speed
     for j in range(w.dof):
         feedback = w.wanted[j] - w.nominal[j]
-        w.borne[j] = clip(w.proven[j], min(feedback, 0.0), max(feedback, 0.0))
+        w.borne[j] = part_of(feedback, w.proven[j])
         a[j] = w.unproven[j] = feedback - w.borne[j]
     factorise_mass(w, rotors)
     accelerate(w, a)
@@ -238,7 +238,7 @@ def _is_returning(w: Record) -> bool:
 @inline
 def _let_go(kept: float, load: float, share: float) -> float:
     """Move a load that was kept towards what is left of it."""
-    return kept + share * (clip(kept, min(load, 0.0), max(load, 0.0)) - kept)
+    return kept + share * (part_of(load, kept) - kept)
 
 
 @inline

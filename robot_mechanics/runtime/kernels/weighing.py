@@ -10,6 +10,7 @@ import math
 
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
+from robot_mechanics.runtime.kernels.completion import part_of
 from robot_mechanics.runtime.kernels.load import BARE_FRICTION, TORQUE
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.record import RUNNING, STILL, Record
@@ -96,4 +97,4 @@ def _judge_easing(w: Record) -> bool:
 
 @inline
 def _doubted(w: Record, j: int, feedback: float) -> float:
-    return feedback - clip(w.long_proven[j], min(feedback, 0.0), max(feedback, 0.0))
+    return feedback - part_of(feedback, w.long_proven[j])
