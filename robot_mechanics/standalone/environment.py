@@ -21,6 +21,8 @@ _REQUIREMENTS = CHECKOUT / "requirements"
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _WHEEL_PYTHONS = ("3.10", "3.11", "3.12", "3.13")
 _GAZEBO_PACKAGES = ("gz-sim8", "gz-sim8-python", "gz-math7-python", "sdformat14-python")
+# The wheels' choice too. With the solver's own, BLIS, small matrices take up to 7 times as long.
+_BLAS = "libblas=*=*openblas"
 _COMMAND = CHECKOUT / "resource" / "robot-mechanics"
 
 
@@ -152,9 +154,9 @@ def _create_conda(environment: Environment) -> None:
         _forget_installations(environment)
         create = [conda, "create", "--yes", "--prefix", str(environment.prefix)]
         channel = ["--override-channels", "--channel", "conda-forge"]
-        call([*create, *channel, f"python={_PYTHON}", "pip", *_GAZEBO_PACKAGES])
+        call([*create, *channel, f"python={_PYTHON}", "pip", _BLAS, *_GAZEBO_PACKAGES])
 
-    key = digest(str(environment.prefix), *_GAZEBO_PACKAGES)
+    key = digest(str(environment.prefix), _BLAS, *_GAZEBO_PACKAGES)
     once(environment.stamp("created"), key, "Gazebo Harmonic from conda-forge (3 GB)", step)
 
 
