@@ -3,10 +3,12 @@
 import inspect
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.runtime import rtsys
 
 from robot_mechanics._kernels.cache_folder import spare_cache_folder
 from robot_mechanics._kernels.parts import PartCompiler
@@ -45,7 +47,14 @@ def _cached(function: _Function, **options: Any) -> _Function:
         compiled.enable_caching()
     # Numba watches only a kernel's own file, and would keep old code for what it takes from others.
     compiled._cache._cache_file._source_stamp = digest_of_sources(Path(inspect.getfile(function)))
+    compiled._cache.load_overload = partial(_load, compiled._cache)
     return cast(_Function, compiled)
+
+
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba would first import all of its compiler, and SciPy. Finished code needs neither."""
+    rtsys.initialize(context)
+    return cache._load_overload(signature, context)
 
 
 def inline(function: _Function) -> _Function:

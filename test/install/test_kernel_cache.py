@@ -71,6 +71,16 @@ def test_kernels_run_where_the_installation_and_the_home_folder_are_read_only(tm
     assert unsafe.stdout == "6 0\n" and "set NUMBA_CACHE_DIR" in unsafe.stderr
 
 
+def test_a_cached_kernel_is_loaded_without_the_compiler(tmp_path):
+    (tmp_path / "probe.py").write_text(
+        "import sys\nimport numpy as np\nfrom robot_mechanics._kernels.compiling import kernel\n"
+        "@kernel\ndef probe(x):\n return 2.0 * x\n"
+        "print(probe(np.ones(1)), 'numba.np.arraymath' in sys.modules)"
+    )
+    runs = (subprocess.check_output([sys.executable, "probe.py"], cwd=tmp_path) for _ in range(2))
+    assert list(runs) == [b"[2.] True\n", b"[2.] False\n"]
+
+
 def test_only_a_kernel_is_optimised_and_made_machine_code_and_not_its_parts():
     @routine
     def part(x):
