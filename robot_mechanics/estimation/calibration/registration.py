@@ -29,16 +29,18 @@ def register(links: Array, measured: Array, length: float) -> tuple[Array, Array
     turned, linear = _equations(links[rows], measured[rows], length)
     vectors = rng.normal(size=(_ROTATIONS, 3))
     everywhere = nearest_rotation(rng.normal(size=(_ROTATIONS, 3, 3)))
-    searches = [everywhere, *(rotation_matrices(r * vectors[:100]) for r in _SEARCH_RADII)]
+    nearby = (rotation_matrices(r * vectors[:100]) for r in _SEARCH_RADII)
+    searches = [np.concatenate([[np.eye(3)], each]) for each in (everywhere, *nearby)]
 
     def solve(subset: Indices) -> tuple[Array, Array, Array]:
         A, B = np.concatenate(turned[subset]), np.concatenate(linear[subset])
         rest = np.linalg.lstsq(B, A, rcond=1e-6)[0]
         form, best = triangular_factor(A - B @ rest), np.eye(3)
         for search in searches:
-            options = np.concatenate([[best], best @ search]).reshape(-1, 9)
-            costs = np.square(options @ form[:, :9].T + form[:, 9]).sum(axis=1)
-            best = options[np.argmin(costs)].reshape(3, 3)
+            # Turning the form once is quicker than turning every option.
+            seen = (best.T @ form[:, :9].reshape(-1, 3, 3)).reshape(-1, 9)
+            costs = np.square(seen @ search.reshape(-1, 9).T + form[:, 9:]).sum(axis=0)
+            best = best @ search[np.argmin(costs)]
         x = np.append(best, 1.0)
         return best, rest @ x, np.linalg.norm(turned @ x - linear @ (rest @ x), axis=1)
 
