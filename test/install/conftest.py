@@ -1,9 +1,11 @@
+import json
 import os
 import signal
 import subprocess
 import sys
 import uuid
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,15 @@ class Session:
 
     def __init__(self, folder):
         self.folder, self.mark = folder, uuid.uuid4().hex
+
+    @cached_property
+    def coarse(self):
+        """The option for a simulator whose rate is not under test."""
+        from support.ros import COARSE
+
+        file = self.folder / "coarse.yaml"
+        file.write_text(json.dumps({"/**/simulator": {"ros__parameters": COARSE}}))
+        return f"--config={file}"
 
     def start(self, *words):
         return subprocess.Popen(
@@ -36,7 +47,7 @@ class Session:
     @contextmanager
     def up(self, *words):
         with own_domain():
-            process = self.start("up", *words)
+            process = self.start("up", *words, self.coarse)
             assert "is up" in process.stdout.readline(), process.stderr.read()
             yield process
 

@@ -18,16 +18,16 @@ pytestmark = pytest.mark.ros
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("robot", ["panda", "ur5e"])
-def test_the_demo_reaches_every_goal(session, robot):
-    status, out, err = session.run("demo", "--robot", robot, "--goals", "2", "--json")
+def test_the_demo_reaches_every_goal(session):
+    """The Panda's demo is the tutorial's first command."""
+    status, out, err = session.run("demo", "--robot", "ur5e", "--goals", "2", "--json")
     assert status == 0, out + err
     report = json.loads(out)
     first, second = (np.array(goal["target"]) for goal in report["goals"])
     assert np.linalg.norm(first[:3, 3] - second[:3, 3]) > 0.05
     for goal in report["goals"]:
         assert goal["position_error"] < 1e-4 and goal["rotation_error"] < 1e-3
-    assert (session.folder / f"demo_{robot}.png").read_bytes().startswith(b"\x89PNG")
+    assert (session.folder / "demo_ur5e.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.once
@@ -39,7 +39,8 @@ def test_the_demo_carries_the_box_to_its_target(session):
 
 @pytest.mark.once
 def test_a_missed_goal_is_in_the_table_and_the_exit_status(session):
-    status, out, err = session.run("demo", "--goals", "1", "--law", "gravity_compensation")
+    law = "--law", "gravity_compensation"
+    status, out, err = session.run("demo", "--goals", "1", *law, session.coarse)
     assert status == 1, out + err
     assert "MISSED" in out and "0 of 1 goals" in out
 
@@ -51,7 +52,7 @@ def test_a_robot_without_inertias_is_refused_torque_and_driven_by_position(sessi
     )
     status, _, err = session.run("demo", "--robot", "bare.yaml", "--output", "effort")
     assert status == 2 and "needs an <inertial>" in err and "Starting" not in err
-    status, out, err = session.run("demo", "--robot", "bare.yaml", "--goals", "2")
+    status, out, err = session.run("demo", "--robot", "bare.yaml", "--goals", "2", session.coarse)
     assert status == 0 and "2 of 2 goals" in out, out + err
 
 
@@ -75,7 +76,7 @@ def test_bad_options_name_the_cause(session, monkeypatch, capsys, words, cause):
 
 @pytest.mark.once
 def test_ctrl_c_in_mid_demo_leaves_nothing(session):
-    process = session.start("demo")
+    process = session.start("demo", session.coarse)
     assert any(line.startswith("Goal 2") for line in process.stderr)
     process.send_signal(signal.SIGINT)
     assert "Traceback" not in process.communicate()[1]

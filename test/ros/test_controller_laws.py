@@ -15,7 +15,7 @@ from robot_mechanics.control import LAWS
 from robot_mechanics.ros.conversions import stamped_pose, xyz
 from robot_mechanics.simulation import BuiltinPlant
 from support.driver import PLAIN, Driver, Operator
-from support.ros import CONFIG, Graph
+from support.ros import COARSE, CONFIG, Graph
 
 pytestmark = pytest.mark.ros
 
@@ -159,8 +159,9 @@ def test_the_external_wrench_is_published_and_can_stop_the_arm(parts):
 
 @pytest.mark.once
 def test_the_payload_is_published_and_updates_the_model():
+    simulator = {"lockstep": True, "load.mass": 2.0, **COARSE}
     with Graph() as graph:
-        graph.start("simulator", wait=False, robot="panda", lockstep=True, **{"load.mass": 2.0})
+        graph.start("simulator", wait=False, robot="panda", **simulator)
         graph.start("controller", robot="panda", state_timeout=0.0, estimate_payload=True, **PLAIN)
         arm, payloads = Operator(graph), graph.listen(PayloadEstimate, "controller/payload")
         assert arm.move(HOME + SWING, 1.5).error_code == 0

@@ -20,15 +20,7 @@ from robot_mechanics import Robot
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.conversions import duration_message
 from robot_mechanics.simulation import BuiltinPlant
-from support.driver import (
-    ACTION,
-    EVERY_STATE,
-    PLAIN,
-    Driver,
-    Operator,
-    quintic_error,
-    trajectory_to,
-)
+from support.driver import ACTION, PLAIN, Driver, Operator, quintic_error, trajectory_to
 from support.ros import CONFIG, Graph, time_message
 
 pytestmark = pytest.mark.ros
@@ -66,7 +58,7 @@ def test_tracking_in_lockstep(name, profile):
     files = [CONFIG / f"hardware/{profile}.yaml"] if profile else []
     with Graph() as graph:
         arm = start(graph, name, files, **dict.fromkeys(PLAIN, bool(profile)))
-        truth, feedback = graph.listen(JointState, "simulator/true_states", EVERY_STATE), []
+        truth, feedback = graph.record(JointState, "simulator/true_states"), []
         graph.wait_for(lambda: truth)
         handle = arm.send(robot.home + swing, 2.0, feedback=feedback.append)
         outcome = graph.outcome(handle)

@@ -14,7 +14,7 @@ from robot_mechanics.cli.main import main
 from robot_mechanics.estimation import read_recording
 from support.crooked import reweighed
 from support.driver import PLAIN, Operator
-from support.ros import TIMEOUT, Graph
+from support.ros import COARSE, TIMEOUT, Graph
 
 pytestmark = [pytest.mark.ros, pytest.mark.once]
 
@@ -28,9 +28,9 @@ def _arm_with_other_masses(tmp_path, monkeypatch):
     (tmp_path / "true.urdf").write_text(reweighed(PANDA, factors).urdf)
 
 
-def start(graph, description):
+def start(graph, description, **step):
     noise = {"position_noise": 1e-6, "velocity_noise": 1e-4, "effort_noise": 0.05}
-    pace = {"lockstep": True, "real_time_factor": 0.0}
+    pace = {"lockstep": True, "real_time_factor": 0.0, **step}
     graph.start("simulator", wait=False, robot="true.urdf", tip=PANDA.tip, **pace, **noise)
     graph.start("controller", robot=description, tip=PANDA.tip, state_timeout=0.0, **PLAIN)
     return Operator(graph)
@@ -66,7 +66,7 @@ def test_an_identified_description_tracks_ten_times_better():
 
 def test_an_interrupted_recording_is_kept_and_never_replaced(capsys):
     with Graph() as graph:
-        arm = start(graph, "panda")
+        arm = start(graph, "panda", **COARSE)
         recorder = record(graph)
         assert "Recording." in recorder.stderr.readline()
         arm.wait(0.5)

@@ -57,7 +57,8 @@ def test_a_box_is_carried_across_a_restart_of_the_server(tmp_path):
     options |= {"robot": "panda_hand", "postures.ready": HAND.home + 0.05}
     with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT) as arm:
         for plan in simulated_arm({"robot": "panda_hand"}, engine="mujoco")[2:]:
-            graph.start(plan.name, wait=False, files=plan.files, **plan.parameters)
+            more = COARSE if plan.name == "simulator" else {}
+            graph.start(plan.name, wait=False, files=plan.files, **plan.parameters, **more)
         server = graph.start("ik_server", **options)
         graph.wait_until_ready()
         objects = graph.listen(MarkerArray, "simulator/objects", qos.LATCHED)

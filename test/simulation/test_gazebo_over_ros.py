@@ -11,7 +11,7 @@ pytest.importorskip("gz.sim8")
 from sensor_msgs.msg import JointState
 
 from robot_mechanics import Robot
-from support.driver import EVERY_STATE, PLAIN, Operator, quintic_error
+from support.driver import PLAIN, Operator, quintic_error
 from support.ros import Graph
 
 pytestmark = [pytest.mark.ros, pytest.mark.gazebo]
@@ -52,7 +52,7 @@ def test_tracking_with_friction_and_damping(case):
         graph.start("controller", state_timeout=0.0, **PLAIN, **shared)
         graph.wait_until_ready()
         arm, feedback = Operator(graph), []
-        truth = graph.listen(JointState, "joint_states", EVERY_STATE)
+        truth = graph.record(JointState, "joint_states")
         graph.wait_for(lambda: truth)
         outcome = graph.outcome(arm.send(start + swing, DURATION, feedback=feedback.append))
         assert outcome.result.error_code == outcome.result.SUCCESSFUL

@@ -8,7 +8,6 @@ import time
 
 import numpy as np
 from control_msgs.action import FollowJointTrajectory
-from rclpy.qos import QoSProfile
 from robot_mechanics_interfaces.msg import ControllerState
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
@@ -22,7 +21,6 @@ from support.ros import time_message
 
 ACTION = "controller/follow_joint_trajectory"
 PLAIN = {"robot_adds_gravity": False, "robot_adds_friction": False}
-EVERY_STATE = QoSProfile(depth=100_000)
 IMPERFECT = {"position_noise": 1e-5, "velocity_noise": 2e-3, "delay": 0.002, "drop_rate": 0.02}
 
 
@@ -93,7 +91,7 @@ class Operator:
 def quintic_error(graph, truth, feedback, start, swing, duration):
     """The RMS distance of the joint states in ``truth`` from the quintic itself.
 
-    The action's feedback only says when the goal began. Listen with ``EVERY_STATE``: the error
+    The action's feedback only says when the goal began. Use ``graph.record``: the error
     varies along the way, so states that a busy machine loses would change its mean.
     """
     began = seconds(feedback[0].header.stamp) - seconds(feedback[0].desired.time_from_start)
@@ -120,6 +118,7 @@ class Driver:
 
     def __init__(self, graph, plant, **sensors):
         self.plant, self.tamper, self.patience = plant, as_sent, 0.5
+        self._graph = graph
         self.lock = threading.Lock()  # hold it to change the plant
         self._channel = Channel(plant, Sensors(**sensors))
         self._publisher = graph.node.create_publisher(JointState, "joint_states", qos.RELIABLE)
@@ -147,6 +146,8 @@ class Driver:
     def _run(self):
         plant, step = self.plant, 0
         while not self._stop.is_set():
+            if self._graph.waits_for_a_start:
+                time.sleep(0.01)
             state, step = self._channel.measure(step), step + 1
             self._take()
             if not self._channel.loses_state():

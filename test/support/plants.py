@@ -11,6 +11,7 @@ from robot_mechanics.simulation import Plant
 
 # MuJoCo's constraints are soft. These make them about as stiff as a 1 ms step allows.
 STIFF = {"solref": [0.004, 1.0], "solimp": [0.99, 0.999, 0.001, 0.5, 2.0]}
+AROUND = np.array([[-1e-6], [0.0], [1e-6]])
 
 
 class MujocoPlant(Plant):
@@ -68,7 +69,7 @@ class MujocoPlant(Plant):
         mujoco.mj_forward(model, data)
 
         # Steep friction on a light link needs shorter steps.
-        slope = self._friction_slope(-robot.actuators.velocity_shift)
+        _, slope = self._friction(-robot.actuators.velocity_shift)
         rate = slope * np.diag(np.linalg.inv(robot.mass_matrix(self._q)))
         self._substeps = max(math.ceil(rate.max() * self.dt), 1)
         model.opt.timestep = self.dt / self._substeps
@@ -95,18 +96,20 @@ class MujocoPlant(Plant):
             size = [plane.radius + extra, 0, 0]
             spec.body(frame).add_geom(size=size, mass=0, conaffinity=0, **contact)
 
-    def _friction_slope(self, v):
-        friction = self.robot.friction_torque
-        return np.maximum(friction(v + 1e-6) - friction(v - 1e-6), 0.0) / 2e-6
+    def _friction(self, v):
+        """The torque and its slope."""
+        below, torque, above = self.robot.actuators._friction(v + AROUND)
+        return torque, np.maximum(above - below, 0.0) / 2e-6
 
     def _advance(self, tau):
         model, data, dofs = self.model, self.data, self._dofs
         for _ in range(self._substeps):
             # MuJoCo integrates the friction's tangent as damping, and is given the rest.
             v = data.qvel[dofs]
-            model.dof_damping[dofs] = slope = self._friction_slope(v)
+            friction, slope = self._friction(v)
+            model.dof_damping[dofs] = slope
             data.xfrc_applied[:] = 0.0
-            data.qfrc_applied[dofs] = tau - self.robot.friction_torque(v) + slope * v
+            data.qfrc_applied[dofs] = tau - friction + slope * v
             for frame, wrench in self._wrenches.items():
                 body = data.body(frame)
                 shift = np.cross(body.xpos - body.xipos, wrench[:3])

@@ -14,6 +14,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
@@ -23,10 +24,12 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from robot_mechanics.ros import qos
 from robot_mechanics.ros.bringup import NodePlan, simulated_arm
+from robot_mechanics.ros.polling import PolledTopic
 from support.forking import start_module
 
 CONFIG = Path(__file__).resolve().parents[2] / "config"
@@ -76,7 +79,8 @@ class Graph:
         self._quiet = quiet
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
         self.processes = []
-        self._actions, self._services = {}, {}
+        self.waits_for_a_start = False  # of a node or a law; an arm need not hurry meanwhile
+        self._actions, self._services, self._recordings = {}, {}, {}
 
     def __enter__(self):
         self._environment = dict(os.environ)
@@ -90,7 +94,9 @@ class Graph:
         )
         self.context = rclpy.Context()
         rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node("tester", namespace=self.namespace, context=self.context)
+        self.node = rclpy.create_node(
+            "tester", namespace=self.namespace, context=self.context, start_parameter_services=False
+        )
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         return self
@@ -153,8 +159,17 @@ class Graph:
     def wait_until_ready(self, *processes):
         """Wait for nodes started with ``wait=False``: all of them, unless some are given."""
         for process in processes or self.processes:
-            self.wait_for(lambda p=process: p.ready or p.popen.poll() is not None, process.name)
+            with self._waiting_for_a_start():
+                self.wait_for(lambda p=process: p.ready or p.popen.poll() is not None, process.name)
             assert process.ready, process.output
+
+    @contextmanager
+    def _waiting_for_a_start(self):
+        self.waits_for_a_start = True
+        try:
+            yield
+        finally:
+            self.waits_for_a_start = False
 
     def outputs(self):
         return "\n".join(f"--- {each.name}\n{each.output}" for each in self.processes)
@@ -165,6 +180,8 @@ class Graph:
         while not (value := condition()):
             assert time.monotonic() < deadline, f"timed out waiting for {what}\n{self.outputs()}"
             self.executor.spin_once(timeout_sec=0.02)
+            for topic, messages in self._recordings.items():
+                messages += topic.take()
         return value
 
     def spin(self, duration):
@@ -180,6 +197,11 @@ class Graph:
         messages = []
         self.node.create_subscription(kind, topic, messages.append, profile)
         return messages
+
+    def record(self, kind, topic):
+        """As ``listen``, for a fast topic of which no message may be lost."""
+        reader = PolledTopic(self.node, kind, topic, QoSProfile(depth=100_000))
+        return self._recordings.setdefault(reader, [])
 
     def publisher(self, kind, topic, profile=qos.RELIABLE, *, subscribers=1):
         """A publisher, once it has that many subscribers."""
@@ -199,7 +221,8 @@ class Graph:
         changes = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
         request = SetParametersAtomically.Request(parameters=changes)
         service = f"{node}/set_parameters_atomically"
-        return self.call(SetParametersAtomically, service, request).result
+        with self._waiting_for_a_start():
+            return self.call(SetParametersAtomically, service, request).result
 
     def send_goal(self, kind, action, goal, feedback=None):
         """The goal's handle, once the server has accepted or rejected it."""
