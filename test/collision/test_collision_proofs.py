@@ -57,6 +57,7 @@ def test_the_depth_of_overlapping_primitives_is_coals(name):
     assert max(errors) < 1e-5 and np.percentile(np.abs(errors), 90) < 1e-5
 
 
+@pytest.mark.once
 def test_a_path_is_free_up_to_its_hit_and_touches_there(scene):
     judge, rng, hits = Judge(scene), np.random.default_rng(0), 0
     for _ in range(20):

@@ -29,6 +29,7 @@ def test_it_tracks_better_than_saturated_computed_torque_within_the_limit(name):
     assert 0.97 < peak < 1.01  # The plan keeps the limit; the last clip only trims.
 
 
+@pytest.mark.once
 def test_it_still_does_better_with_noise_and_a_wrong_model():
     move, limit = saturating_move(PANDA)
     errors = [

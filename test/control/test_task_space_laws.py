@@ -53,6 +53,7 @@ def test_a_circle_is_drawn_while_the_elbow_swings():
     assert np.abs(path[: len(calm)] - calm)[:, 2].max() > 0.3
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     "kind",
     # With soft rotation springs the wrist would turn, and the elbow never straighten.
@@ -95,6 +96,7 @@ def test_the_deflection_is_force_over_stiffness(robot):
     assert deflection(law, WRENCH) == pytest.approx(WRENCH / STIFFNESS, rel=0.02)
 
 
+@pytest.mark.once
 @BOTH
 @pytest.mark.parametrize("far", ["0.4 m", "half a turn"])
 def test_a_far_reference_is_approached_within_the_velocity_limits(robot, far):
@@ -122,6 +124,7 @@ def test_every_mode_has_the_damping_ratio(ratio):
     assert -poles.real / np.abs(poles) == pytest.approx(ratio, abs=1e-3)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("plant", [BuiltinPlant, MujocoPlant])
 @BOTH
 def test_contact_with_a_plane_is_stable(robot, plant):

@@ -80,6 +80,7 @@ def test_masses_rotors_friction_and_offsets_are_found(log, with_velocities):
     assert_physical(robot)
 
 
+@pytest.mark.once
 def test_the_stated_uncertainties_cover_the_truth(found):
     truth = dict(zip(parameter_names(TRUTH), parameters(TRUTH)))
     misses = [
@@ -150,6 +151,7 @@ def test_a_description_without_inertias_gets_them(log):
     assert_physical(robot)
 
 
+@pytest.mark.once
 def test_efforts_that_are_no_torques_are_named_and_the_advice_cures_them(log):
     weight = np.array([UR5E.gravity_torque(q) for q in log.q])
     for tau, words, cure in [

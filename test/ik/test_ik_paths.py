@@ -38,6 +38,7 @@ CLOSED_FORMS = {
 }
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", CLOSED_FORMS)
 def test_the_closed_form_finds_every_branch_nearest_first(name):
     robot = CLOSED_FORMS[name]

@@ -101,13 +101,18 @@ def test_up_serves_other_processes_refuses_a_twin_and_ends_on_ctrl_c(session):
 
 
 @pytest.mark.once
-def test_of_two_ups_that_start_together_one_is_refused(session):
+def test_of_two_ups_one_is_refused_and_the_nodes_do_not_outlive_the_other(session):
     with own_domain():
-        both = [session.start("up") for _ in range(2)]
+        both = [session.start("up", session.coarse) for _ in range(2)]
         refused, running = sorted(both, key=lambda up: "is up" in up.stdout.readline())
-        running.send_signal(signal.SIGINT)
         assert "already publishes /joint_states" in refused.stderr.readline()
-        assert (refused.wait(), running.wait()) == (2, 0)
+        assert (refused.wait(), len(session.processes())) == (2, 5)
+        running.kill()
+        running.communicate()
+        deadline = time.monotonic() + 60
+        while session.processes() and time.monotonic() < deadline:
+            time.sleep(0.1)
+        assert not session.processes()
 
 
 def test_up_leaves_the_joint_states_of_a_driver_alone():
@@ -129,15 +134,3 @@ def test_up_ends_the_other_nodes_when_one_dies(session):
         os.kill(pid, signal.SIGKILL)
         assert "the node controller ended with status -9" in up.communicate()[1]
         assert up.returncode == 2
-
-
-@pytest.mark.once
-def test_the_nodes_do_not_outlive_a_killed_up(session):
-    with session.up() as up:
-        assert len(session.processes()) == 5
-        up.kill()
-        up.communicate()
-        deadline = time.monotonic() + 60
-        while session.processes() and time.monotonic() < deadline:
-            time.sleep(0.1)
-        assert not session.processes()

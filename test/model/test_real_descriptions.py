@@ -80,6 +80,7 @@ def coupling_from_xml(robot, model):
     return rows[:, :-1], rows[:, -1]
 
 
+@pytest.mark.once
 def test_poses_and_torques_agree_with_mujoco_on_real_files(index):
     compared = {}
     for row in index:

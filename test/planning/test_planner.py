@@ -121,6 +121,7 @@ def test_the_trajectory_keeps_the_limits_and_does_not_stop_at_corners(smooth):
     assert slow.duration == pytest.approx(2 * trajectory.duration)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name", ["ur5e", "tree"])
 def test_the_search_goes_straight_exactly_where_the_line_is_free(name):
     """It ends at any sure hit of the bounds, which `check_path` leaves to the exact shapes."""

@@ -283,7 +283,8 @@ def test_the_guard_takes_over_from_a_dead_or_frozen_controller(number):
             assert np.abs(driver.history()[0] - held).max() < 0.02
             arm.reset()
             assert arm.move(HOME, 1.0).error_code == 0
-            graph.spin(3.5)  # a reliable topic would by now have sent missed takeovers again
+            with graph.idling():
+                graph.spin(3.5)  # a reliable topic would by now have sent missed takeovers again
             assert arm.state.mode == "holding"
 
 
@@ -340,7 +341,8 @@ def test_a_stop_and_a_cancel_do_not_wait_for_the_compiler():
         finally:
             os.kill(compiler, signal.SIGCONT)
         held = driver.plant.q
-        assert graph.result(changed).results[0].successful
+        with graph.idling():
+            assert graph.result(changed).results[0].successful
         arm.until(lambda state: state.law == "slotine_li")
         assert_rests_inside_limits(arm, driver)
         np.testing.assert_allclose(driver.plant.q, held, atol=5e-3)

@@ -99,6 +99,7 @@ def test_twists_move_the_tool_until_they_cease(parts):
     assert 0.04 < along[2] < 0.09
 
 
+@pytest.mark.once
 def test_streamed_poses_are_reached(parts):
     arm, driver = parts
     publisher = arm.graph.publisher(PoseStamped, "controller/target_pose")

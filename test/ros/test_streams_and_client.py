@@ -79,6 +79,7 @@ def test_the_policy_example_arrives(cell, arm):
     np.testing.assert_allclose(arm.joint_state().q, PANDA.home + 0.2, atol=0.01)
 
 
+@pytest.mark.once
 def test_the_gamepad_example_moves_the_tool_only_while_its_button_is_held(cell, arm):
     graph, start = cell[0], arm.tool_pose()[:3, 3]
     program = example("gamepad_twist.py", graph)

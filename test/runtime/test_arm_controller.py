@@ -123,6 +123,7 @@ def test_a_refused_trajectory_leaves_the_running_one(trajectory, words):
     assert arm.outcome == "goal reached"
 
 
+@pytest.mark.once
 def test_a_law_object_runs_with_its_own_gains_and_state():
     law = SlotineLi(PANDA, max_mass=3.0)
     arm, plant = started(plant=MujocoPlant(PANDA, payload=1.5), law=law)

@@ -165,6 +165,7 @@ def test_an_amendment_that_comes_too_late_changes_nothing(baxter):
     assert cell.q == pytest.approx(np.where(left, goal, start), abs=1e-3)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("seed", range(2))
 def test_in_a_storm_of_goals_and_cancels_the_arms_never_meet(baxter, seed):
     rng, jobs = np.random.default_rng(seed), []

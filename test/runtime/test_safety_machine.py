@@ -81,6 +81,7 @@ def test_stop_holds_and_refuses_goals_until_reset():
     assert rig.largest_step() < 0.7
 
 
+@pytest.mark.once
 def test_a_tracking_error_stops_and_says_which_joint():
     rig, goal = moving(max_tracking_error=0.02)
     rig.plant.set_payload(3.0)
@@ -245,6 +246,7 @@ def test_braking_within_torque_limits_does_not_fling_the_light_joints(limit):
     assert_at_rest_inside_limits(rig)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("name", "joint", "sign"), [("panda", 0, 1), ("panda", 3, -1), ("ur5e", 2, 1)]
 )
@@ -319,6 +321,7 @@ def test_a_controller_that_wakes_while_the_guard_brakes_goes_on_from_its_torque(
     assert_at_rest_inside_limits(rig)
 
 
+@pytest.mark.once
 def test_the_guard_holds_a_load_that_it_does_not_know():
     rig, _ = guarded()
     rig.plant.set_payload(1.0)

@@ -80,6 +80,7 @@ def test_nothing_moves_if_the_last_step_is_not_possible(steps, status, words):
     assert not job.has_moved and cell.plant.gripper.position < 1e-4 and not cell.scene.attached
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("how", "step", "delay"),
     [
@@ -98,6 +99,7 @@ def test_after_an_interruption_the_scene_is_true_and_the_work_can_go_on(how, ste
     assert cell.plant.object_poses["box"][:3, 3] == pytest.approx(PLACE, abs=3e-3)
 
 
+@pytest.mark.once
 def test_a_grasp_that_closes_on_nothing_attaches_nothing():
     cell = picking_cell(box_is_there=False)
     job = cell.run(PICK_AND_PLACE)
@@ -106,6 +108,7 @@ def test_a_grasp_that_closes_on_nothing_attaches_nothing():
     done(cell, [Gripper(0.04), Line(above(PICK))])
 
 
+@pytest.mark.once
 def test_a_grasp_that_meets_something_wider_attaches_nothing():
     cell = picking_cell(box_is_there=False)
     other = cell.scene.copy()
@@ -116,6 +119,7 @@ def test_a_grasp_that_meets_something_wider_attaches_nothing():
     assert not cell.scene.attached
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("opened", [False, True])
 def test_an_object_that_is_lost_on_the_way_ends_the_work(opened):
     cell = done(picking_cell(), LIFTED)

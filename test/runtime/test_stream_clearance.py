@@ -63,6 +63,7 @@ def test_an_obstacle_that_appears_ahead_of_a_stream_stops_it():
     assert tool(station)[-1, 2] < TOP + 0.1
 
 
+@pytest.mark.once
 def test_the_arm_does_not_fold_into_itself():
     scene = bare_scene("ur5e")
     station = Station("ur5e", scene=scene)

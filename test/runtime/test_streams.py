@@ -147,6 +147,7 @@ def test_a_goal_takes_over_from_a_stream_without_a_step():
     assert np.abs(np.diff(station.commands, 2, axis=0)).max() < 20.0 * 1e-6
 
 
+@pytest.mark.once
 def test_no_goal_inherits_the_transition_into_an_earlier_one():
     station = Station(output="position")
     for shift, delay in ((0.3, 0.0), (-0.2, -0.2), (0.1, 0.0), (0.2, 0.3)):

@@ -162,6 +162,7 @@ def test_a_bad_step_cannot_be_made(make, words):
         make()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     "options",
     [{"friction": 0.0}, {"friction": 0.3, "plane_error": 1e-3, "engine": simulation.BuiltinPlant}],

@@ -98,6 +98,7 @@ def test_a_path_through_an_obstacle_is_refused_naming_the_pair(arm, straight_lin
     assert arm.pose() == pytest.approx(HOME, abs=1e-3)
 
 
+@pytest.mark.once
 def test_an_obstacle_put_in_the_way_stops_a_move(arm):
     handle = arm.start_slow_move()
     arm.add_box("crate", beside_home(y=0.4))
@@ -235,6 +236,7 @@ def test_a_stopped_controller_fails_the_move_with_its_reason(arm):
     assert result.status == Result.CONTROLLER_FAILED and "stop" in result.message
 
 
+@pytest.mark.once
 def test_an_arm_that_is_pushed_aside_does_not_count_as_arrived(arm):
     arm.graph.set_parameters("ik_server", settle_timeout=1.5)
     arm.graph.set_parameters("simulator", wrench=[0.0, 3.0, 0.0, 0.0, 0.0, 0.0])

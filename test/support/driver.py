@@ -146,7 +146,7 @@ class Driver:
     def _run(self):
         plant, step = self.plant, 0
         while not self._stop.is_set():
-            if self._graph.waits_for_a_start:
+            if self._graph.idles:
                 time.sleep(0.01)
             state, step = self._channel.measure(step), step + 1
             self._take()

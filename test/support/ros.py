@@ -79,7 +79,7 @@ class Graph:
         self._quiet = quiet
         self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
         self.processes = []
-        self.waits_for_a_start = False  # of a node or a law; an arm need not hurry meanwhile
+        self.idles = False
         self._actions, self._services, self._recordings = {}, {}, {}
 
     def __enter__(self):
@@ -159,17 +159,18 @@ class Graph:
     def wait_until_ready(self, *processes):
         """Wait for nodes started with ``wait=False``: all of them, unless some are given."""
         for process in processes or self.processes:
-            with self._waiting_for_a_start():
+            with self.idling():
                 self.wait_for(lambda p=process: p.ready or p.popen.poll() is not None, process.name)
             assert process.ready, process.output
 
     @contextmanager
-    def _waiting_for_a_start(self):
-        self.waits_for_a_start = True
+    def idling(self):
+        """For a wait by the wall clock, through which a driver need not hurry its arm."""
+        self.idles = True
         try:
             yield
         finally:
-            self.waits_for_a_start = False
+            self.idles = False
 
     def outputs(self):
         return "\n".join(f"--- {each.name}\n{each.output}" for each in self.processes)
@@ -221,7 +222,7 @@ class Graph:
         changes = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
         request = SetParametersAtomically.Request(parameters=changes)
         service = f"{node}/set_parameters_atomically"
-        with self._waiting_for_a_start():
+        with self.idling():
             return self.call(SetParametersAtomically, service, request).result
 
     def send_goal(self, kind, action, goal, feedback=None):
