@@ -52,6 +52,17 @@ _SWITCH_INTERVAL = 1e-4
 NodeType = TypeVar("NodeType", bound="RobotNode")
 
 
+class NodeExecutor(SingleThreadedExecutor):
+    """Serves one node."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(context=node.context)
+        self.add_node(node)
+
+    def __del__(self) -> None:
+        """rclpy's frees a part that frees itself, and prints a traceback if that came first."""
+
+
 class RobotNode(Node):
     """A node with checked ``settings`` and the ``robot`` that they describe."""
 
@@ -84,8 +95,7 @@ class RobotNode(Node):
     def _await_description(self) -> str:
         received: list[String] = []
         topic = self.create_subscription(String, "robot_description", received.append, qos.LATCHED)
-        executor = SingleThreadedExecutor(context=self.context)
-        executor.add_node(self)
+        executor = NodeExecutor(self)
         while not received:
             self.get_logger().info(
                 f"waiting for {topic.topic_name}; or set the parameter robot or robot_description",
@@ -100,8 +110,7 @@ class RobotNode(Node):
 
 def spin_until(node: Node, stop: Latch) -> None:
     """Serve the node's callbacks, one at a time, until ``stop`` is set."""
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
+    executor = NodeExecutor(node)
     while not stop.is_set():
         executor.spin_once(timeout_sec=0.1)
     executor.remove_node(node)

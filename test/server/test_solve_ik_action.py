@@ -9,6 +9,8 @@ import pytest
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import Point, Quaternion
+from rclpy.exceptions import InvalidHandle
+from rclpy.signals import SignalHandlerGuardCondition
 from robot_mechanics_interfaces.action import SolveIK
 from robot_mechanics_interfaces.msg import Obstacle, ToolGoal
 from robot_mechanics_interfaces.srv import SetObstacles
@@ -239,6 +241,16 @@ def test_a_missing_server_is_an_error_that_says_where_it_was_sought(graph):
     with ArmClient("/nobody", timeout=0.2) as arm, pytest.raises(RobotMechanicsError) as error:
         arm.solve_ik(POSE)
     assert "/nobody/solve_ik" in str(error.value)
+
+
+def test_a_closed_clients_parts_may_be_collected_in_any_order(graph):
+    with ArmClient(graph.namespace) as arm:
+        executor = graph.wait_for(lambda: arm.node.executor)
+    (alarm,) = (x for x in vars(executor).values() if isinstance(x, SignalHandlerGuardCondition))
+    alarm.__del__()
+    with pytest.raises(InvalidHandle):
+        alarm.destroy()
+    executor.__del__()
 
 
 def test_each_of_a_hundred_threads_gets_its_own_answer(arm):

@@ -7,7 +7,6 @@ from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.executors import SingleThreadedExecutor
 from robot_mechanics_interfaces.action import SolveIK
 
 from robot_mechanics import Robot
@@ -26,7 +25,7 @@ from robot_mechanics.ros.ik_server.goals import LONGEST_TIMEOUT, GoalReader
 from robot_mechanics.ros.ik_server.moves import RESULT_LIFETIME, MoveServer
 from robot_mechanics.ros.ik_server.obstacles import ObstacleService
 from robot_mechanics.ros.measured import MeasuredArm
-from robot_mechanics.ros.node import LIVE_PAYLOAD, RobotNode, run_node
+from robot_mechanics.ros.node import LIVE_PAYLOAD, NodeExecutor, RobotNode, run_node
 from robot_mechanics.ros.parameters import Parameter
 from robot_mechanics.ros.payloads import PayloadParameters
 from robot_mechanics.ros.waiting import NodeWaiter
@@ -114,8 +113,7 @@ class IKServerNode(RobotNode):
 
     def spin(self, stop: Latch) -> None:
         """Serve until ``stop`` is set; then stop the arm if it moves, and tell the client."""
-        executor = SingleThreadedExecutor(context=self.context)
-        executor.add_node(self)
+        executor = NodeExecutor(self)
         while not stop.is_set():
             executor.spin_once(timeout_sec=0.1)
         self._station.closing = True
