@@ -325,6 +325,7 @@ FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919
 FOUND += [903803, 904061, 1004188, 1005793, 1008207]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
 NOT_CURED = [900645, 903353, 908986, 1002367, 1008544, 1009283, 1009720]
+NOT_CURED += [1102539, 1104929, 1106590, 1106673, 1109400]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
