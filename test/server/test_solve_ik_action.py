@@ -1,7 +1,7 @@
 """solve_ik over real ROS. Solutions are judged by forward kinematics."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import Point, Quaternion
+from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidHandle
 from rclpy.signals import SignalHandlerGuardCondition
 from robot_mechanics_interfaces.action import SolveIK
@@ -241,6 +242,13 @@ def test_a_missing_server_is_an_error_that_says_where_it_was_sought(graph):
     with ArmClient("/nobody", timeout=0.2) as arm, pytest.raises(RobotMechanicsError) as error:
         arm.solve_ik(POSE)
     assert "/nobody/solve_ik" in str(error.value)
+
+
+def test_a_goal_whose_acceptance_is_lost_still_gives_its_result(graph, monkeypatch):
+    send = ActionClient.send_goal_async
+    monkeypatch.setattr(ActionClient, "send_goal_async", lambda *x: send(*x) and Future())
+    with ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
+        assert PANDA.fk(solved(arm, POSE)) == pytest.approx(POSE, abs=1e-4)
 
 
 def test_a_closed_clients_parts_may_be_collected_in_any_order(graph):

@@ -125,16 +125,24 @@ class Connection:
         self._wait(client.server_is_ready, name)
         pursuit = Pursuit(client, feedback)
         try:
-            self._answer(lambda: pursuit.send(goal), name)
+            self._deliver(pursuit, goal, name)
             return self._result(pursuit, name)
         except BaseException as failure:
             # The arm must not go on, or start later, with a goal that its caller has given up.
             if not self._closed.is_set():
                 self._in_executor(pursuit.cancel)
             if isinstance(failure, KeyboardInterrupt) and pursuit.sent is not None:
-                self._finished(pursuit.sent, name)
+                self._wait(pursuit.received.is_set, name)
                 self._answer(pursuit.handle.get_result_async, name)
             raise
+
+    def _deliver(self, pursuit: Pursuit, goal: Any, name: str) -> None:
+        self._in_executor(lambda: pursuit.send(goal))
+        deadline, received = time.monotonic() + self._timeout, pursuit.received
+        while not self._within(min(_QUIET, self._timeout / 2), received.is_set, received):
+            if time.monotonic() > deadline:
+                raise self._no_answer(name)
+            self._in_executor(pursuit.inquire)
 
     def _result(self, pursuit: Pursuit, name: str) -> Any:
         self._in_executor(pursuit.ask)

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.action.client import ClientGoalHandle
 from unique_identifier_msgs.msg import UUID
@@ -22,11 +23,21 @@ class Pursuit:
         self.ended = threading.Event()
         self.outcome: Any = None  # the server's response, or what the feedback callback raised
         self.sent: Any = None
+        self.received = threading.Event()  # the server has shown that it got the goal
         self._heard = False
 
-    def send(self, goal: Any) -> Any:
+    def send(self, goal: Any) -> None:
         self.sent = self.client.send_goal_async(goal, self._on_feedback, self.handle.goal_id)
-        return self.sent
+        self.sent.add_done_callback(lambda _: self.received.set())
+
+    def inquire(self) -> None:
+        """Fast DDS drops an answer to a client that it has not found yet, and the goal runs on."""
+
+        def note(done: Any) -> None:
+            if done.result().status != GoalStatus.STATUS_UNKNOWN:
+                self.received.set()
+
+        self.handle.get_result_async().add_done_callback(note)
 
     def ask(self) -> None:
         """Request the result."""
@@ -55,6 +66,7 @@ class Pursuit:
 
     def _on_feedback(self, message: Any) -> None:
         self._hear(message)
+        self.received.set()
         try:
             if self._feedback is not None and not self.ended.is_set():
                 self._feedback(message.feedback)
