@@ -1,7 +1,7 @@
-"""Runs ``python -m MODULE`` in a fork of a process that has the nodes' imports and kernels already.
+"""Runs ``python -m MODULE`` in a fork of a process that has done the nodes' imports already.
 
-Those take most of a node's start, and the tests start hundreds. A node is still the first in its
-process to use ROS. The tests of ``up`` and ``demo`` start new interpreters.
+Those take most of a node's start, and the tests start hundreds. A node still loads its own kernels,
+and is the first in its process to use ROS. The tests of ``up`` and ``demo`` start new interpreters.
 """
 
 import ctypes
