@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Quaternion
@@ -23,6 +22,7 @@ from robot_mechanics.ros.markers import has_moved
 from robot_mechanics.ros.measured import MeasuredArm
 from robot_mechanics.ros.node import RobotNode, run_node
 from robot_mechanics.ros.parameters import Parameter
+from robot_mechanics.ros.pursuit import Pursuit
 
 PARAMETERS = (
     Parameter("size", 0.25, "Diameter of the handle (m).", low=0.01, high=10.0),
@@ -62,7 +62,7 @@ class TargetMarkerNode(RobotNode):
         )
         self._shown: Array | None = None
         self._held = False
-        self._latest: Any = None  # future of the newest goal's handle, until that goal ends
+        self._latest: Pursuit | None = None  # the newest goal, until it ends
         self._note = ""
         self.create_wall_timer(0.1, self._follow_tool)
 
@@ -115,16 +115,13 @@ class TargetMarkerNode(RobotNode):
         target.header.frame_id = feedback.header.frame_id
         straight = self.settings["straight_line"]
         goal = MoveToPose.Goal(target=target, straight_line=straight, detour=not straight)
-        self._latest = self._mover.send_goal_async(goal)
-        self._latest.add_done_callback(self._await_result)
+        self._latest = Pursuit(self._mover, on_news=self._heed_end)
+        self._latest.send(goal)
 
-    def _await_result(self, sent: Any) -> None:
-        def on_result(done: Any) -> None:
-            result = done.result().result
-            if sent is self._latest:
-                self._finish("" if result.status == result.SUCCEEDED else result.message)
-
-        sent.result().get_result_async().add_done_callback(on_result)
+    def _heed_end(self) -> None:
+        if self._latest is not None and self._latest.ended.is_set():
+            result = self._latest.outcome.result  # The ik_server rejects no goal.
+            self._finish("" if result.status == result.SUCCEEDED else result.message)
 
     def _finish(self, note: str) -> None:
         """Put the handle back on the tool, with ``note`` above it."""

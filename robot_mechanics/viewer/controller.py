@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from robot_mechanics_interfaces.msg import ControllerState
-from std_srvs.srv import Trigger
 
 from robot_mechanics.control import LAWS
 from robot_mechanics.errors import InputError, RobotMechanicsError
@@ -65,10 +64,10 @@ class ControllerControls:
     def stop(self) -> None:
         if self._status.state is not None:
             self._status.stop_asked = True
-        self._ask("STOP", lambda: self._trigger("stop"))
+        self._ask("STOP", self._stop)
 
     def reset(self) -> None:
-        self._ask("Reset", lambda: self._trigger("reset"))
+        self._ask("Reset", self._client.reset)
 
     def choose_law(self, name: str) -> None:
         def change() -> None:
@@ -81,12 +80,9 @@ class ControllerControls:
 
         self._ask(f"the change to {law_title(name)}", change, preparing=name)
 
-    def _trigger(self, service: str) -> None:
-        response = self._client.call(Trigger, f"controller/{service}")
-        if service == "stop":
-            self._status.stop_asked = False
-        if not response.success:
-            raise InputError(response.message)
+    def _stop(self) -> None:
+        self._client.stop()
+        self._status.stop_asked = False
 
     def _ask(self, what: str, request: Callable[[], None], preparing: str = "") -> None:
         def run() -> None:

@@ -24,7 +24,7 @@ from robot_mechanics.ros.bringup import simulated_arm
 from robot_mechanics.ros.conversions import seconds
 from robot_mechanics.ros.obstacles import read_scene, scene_message
 from support.contacts import Judge
-from support.ros import COARSE, TIMEOUT, Graph
+from support.ros import TIMEOUT, Graph
 from support.streams import bare_scene, with_table
 
 pytestmark = pytest.mark.ros
@@ -37,12 +37,9 @@ PANDA = Robot.bundled("panda")
 def cell(request):
     with Graph() as graph:
         os.environ["PYTHONPATH"] = f"{EXAMPLES}{os.pathsep}{os.environ.get('PYTHONPATH', '')}"
-        for plan in simulated_arm({"robot": "panda"}, output=request.param):
-            own = plan.name == "controller" and request.param == "effort"
-            law = {"law": "my_law.SpringLaw", "spring_law.frequency": 25.0} if own else {}
-            extra = COARSE if plan.name == "simulator" else law
-            graph.start(plan.name, wait=False, files=plan.files, **plan.parameters, **extra)
-        graph.wait_until_ready()
+        plans = simulated_arm({"robot": "panda"}, output=request.param)
+        law = {"law": "my_law.SpringLaw", "spring_law.frequency": 25.0}
+        graph.start_plans(plans, controller=law if request.param == "effort" else {})
         with ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
             until(lambda: arm.state().mode == "holding")
             yield graph, arm, request.param

@@ -23,7 +23,7 @@ from robot_mechanics.ros.steps import read_step, step_message
 from robot_mechanics.runtime import steps
 from support.cell_work import ARMS, HAND, MASS, PICK, PICK_AND_PLACE, PLACE, TwoArms, down
 from support.cells import BAXTER_OVERLAPS, srdf_without
-from support.ros import COARSE, TIMEOUT, Graph
+from support.ros import TIMEOUT, Graph
 
 pytestmark = pytest.mark.ros
 
@@ -56,11 +56,8 @@ def test_a_box_is_carried_across_a_restart_of_the_server(tmp_path):
     options = {"state_timeout": 60.0, "timeout": 10.0, "srdf": str(srdf)}
     options |= {"robot": "panda_hand", "postures.ready": HAND.home + 0.05}
     with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT) as arm:
-        for plan in simulated_arm({"robot": "panda_hand"}, engine="mujoco")[2:]:
-            more = COARSE if plan.name == "simulator" else {}
-            graph.start(plan.name, wait=False, files=plan.files, **plan.parameters, **more)
-        server = graph.start("ik_server", **options)
-        graph.wait_until_ready()
+        server = graph.start("ik_server", wait=False, **options)
+        graph.start_plans(simulated_arm({"robot": "panda_hand"}, engine="mujoco")[2:])
         objects = graph.listen(MarkerArray, "simulator/objects", qos.LATCHED)
         arm.add_obstacle("table", Box([0.6, 1.2, 0.1]), from_xyz_rpy([0.55, 0, -0.05]))
         arm.add_obstacle("wall", Box([0.35, 0.02, 0.25]), from_xyz_rpy([0.55, 0, 0.125]))
@@ -99,15 +96,11 @@ def test_a_box_is_carried_across_a_restart_of_the_server(tmp_path):
 def test_two_arms_move_at_once_and_have_their_own_streams(data_dir, tmp_path):
     baxter, rows, srdf = TwoArms(data_dir), [], tmp_path / "baxter.srdf"
     srdf.write_text(srdf_without(baxter.robot, BAXTER_OVERLAPS))
-    options = {"ik_server": {"state_timeout": 60.0, "timeout": 10.0, "srdf": str(srdf)}}
-    options["simulator"] = COARSE
+    options = {"state_timeout": 60.0, "timeout": 10.0, "srdf": str(srdf)}
     shared = {"robot": str(data_dir / "urdf" / "baxter.urdf"), "tip": list(ARMS)}
     start, outwards = np.tile([0, -0.3, 0, 0.8, 0, 0.3, 0], 2), np.eye(14)[7] - np.eye(14)[0]
     with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT) as arm:
-        for plan in simulated_arm(shared, start=list(start))[1:]:
-            more = options.get(plan.name, {})
-            graph.start(plan.name, wait=False, files=plan.files, **plan.parameters, **more)
-        graph.wait_until_ready()
+        graph.start_plans(simulated_arm(shared, start=list(start))[1:], ik_server=options)
         arm.listen(ControllerState, "controller/state", lambda state: rows.append(state.velocity))
         goal, slow = start + 0.8 * outwards, {"speed_scale": 0.15}
         pose = baxter.robot.fk(goal, ARMS[1])

@@ -142,7 +142,11 @@ class Graph:
         """Start a simulated arm in lockstep and ``more`` nodes; return the processes by name."""
         plans = simulated_arm({"robot": robot})
         plans += [NodePlan(name, {"robot": robot}) for name in more]
-        extra = {"ik_server": ik_server, "viewer": {"port": 0}, "simulator": COARSE}
+        return self.start_plans(plans, ik_server=ik_server, viewer={"port": 0})
+
+    def start_plans(self, plans, **extra):
+        """Start nodes together, each with the ``extra`` parameters under its name."""
+        extra = {"simulator": COARSE, **extra}
         started = {
             plan.name: self.start(
                 plan.name,

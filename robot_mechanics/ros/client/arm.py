@@ -22,7 +22,7 @@ from std_srvs.srv import Trigger
 from robot_mechanics import _checks
 from robot_mechanics._checks import Array, listed, vector
 from robot_mechanics.collision.shapes import Shape
-from robot_mechanics.errors import InputError, RobotMechanicsError
+from robot_mechanics.errors import InputError
 from robot_mechanics.motion import Trajectory
 from robot_mechanics.ros.client.connection import Connection
 from robot_mechanics.ros.client.requests import chunk_message, goal_message, joint_list
@@ -140,7 +140,7 @@ class ArmClient(Connection):
     def cancel(self) -> None:
         """Cancel whatever moves and sequences are under way, whoever asked for them."""
         for action in ("move_to_pose", "run_sequence"):
-            self.call(CancelGoal, f"{action}/_action/cancel_goal")
+            self._insist(CancelGoal, f"{action}/_action/cancel_goal")
 
     def follow(
         self,
@@ -244,11 +244,12 @@ class ArmClient(Connection):
 
     def stop(self) -> None:
         """Have the controller brake, and refuse all motion until :meth:`reset`."""
-        self._trigger("controller/stop")
+        _require_success(self._insist(Trigger, "controller/stop"))
 
     def reset(self) -> None:
         """Leave the stopped state, or raise a RobotMechanicsError with what prevents that."""
-        self._trigger("controller/reset")
+        # Sent only once, since a copy could undo a stop that came between.
+        _require_success(self.call(Trigger, "controller/reset"))
 
     def _names(self, names: Sequence[str] | None) -> list[str]:
         return self.joint_names if names is None else joint_list(names)
@@ -257,11 +258,13 @@ class ArmClient(Connection):
         self._publish(f"controller/{group_topic(str(group), topic)}", message)
 
     def _set_obstacles(self, **fields: Any) -> Any:
-        response = self.call(SetObstacles, "set_obstacles", SetObstacles.Request(**fields))
-        if not response.success:
-            raise InputError(response.message)
+        response = self._insist(SetObstacles, "set_obstacles")
+        if fields:
+            response = self.call(SetObstacles, "set_obstacles", SetObstacles.Request(**fields))
+        _require_success(response)
         return response
 
-    def _trigger(self, service: str) -> None:
-        if not (response := self.call(Trigger, service)).success:
-            raise RobotMechanicsError(response.message)
+
+def _require_success(response: Any) -> None:
+    if not response.success:
+        raise InputError(response.message)

@@ -21,13 +21,14 @@ from rclpy.signals import SignalHandlerOptions
 from robot_mechanics import _checks
 from robot_mechanics.errors import InputError, RobotMechanicsError
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.client.pursuit import Pursuit
 from robot_mechanics.ros.client.requests import parameter_message
 from robot_mechanics.ros.node import spin_until
 from robot_mechanics.ros.polling import PolledTopic
+from robot_mechanics.ros.pursuit import REJECTED, Pursuit
 
 _POLL = 0.01  # s between looks at something that cannot notify
 _QUIET = 1.0  # s without a word about a goal, before its server is asked
+_FIRST_REPEAT = 0.1  # s
 
 Self = TypeVar("Self", bound="Connection")
 
@@ -39,6 +40,7 @@ class Connection:
         self._spinner: threading.Thread | None = None
         self.node = node or _own_node(namespace)
         self._endpoints: dict[tuple[type, str], Any] = {}
+        self._alive_until: dict[str, float] = {}  # no action server is replaced any sooner
         self._endpoints_lock, self._taking = threading.Lock(), threading.Lock()
         if node is None:
             self._spinner = threading.Thread(
@@ -76,23 +78,24 @@ class Connection:
 
     def call(self, kind: Any, service: str, request: Any = None) -> Any:
         """The response of a service in the arm's namespace."""
-        client = self._endpoint(
-            kind, service, lambda: self.node.create_client(kind, service, qos_profile=qos.REQUESTS)
-        )
-        self._wait(client.service_is_ready, service)
-        return self._answer(lambda: client.call_async(request or kind.Request()), service)
+        client = self._service(kind, service)
+        sent = self._in_executor(lambda: client.call_async(request or kind.Request()))
+        return self._finished(sent, service)
 
     def get_parameter(self, node: str, name: str) -> Any:
         """A parameter of one of the arm's nodes; None if it has no such parameter."""
         request = GetParameters.Request(names=[name])
-        values = self.call(GetParameters, f"{node}/get_parameters", request).values
+        values = self._insist(GetParameters, f"{node}/get_parameters", request).values
         return parameter_value_to_python(values[0]) if values else None
 
     def set_parameters(self, node: str, values: Mapping[str, Any]) -> None:
         """Change parameters of one of the arm's nodes together; raises InputError if it refuses."""
         changes = [parameter_message(name, value) for name, value in values.items()]
         request = SetParametersAtomically.Request(parameters=changes)
-        result = self.call(SetParametersAtomically, f"{node}/set_parameters_atomically", request)
+        service = f"{node}/set_parameters_atomically"
+        self._service(SetParametersAtomically, service)
+        self._insist(GetParameters, f"{node}/get_parameters")
+        result = self.call(SetParametersAtomically, service, request)
         if not result.result.successful:
             raise InputError(result.result.reason)
 
@@ -118,52 +121,94 @@ class Connection:
             self._wait(lambda: source.wait(10 * _POLL), topic)
             return [*earlier, *source.take()]
 
-    def _pursue(self, kind: type, name: str, goal: Any, feedback: Any) -> Any:
+    def _service(self, kind: type, name: str) -> Any:
         client = self._endpoint(
-            kind, name, lambda: ActionClient(self.node, kind, name, **qos.ACTION)
+            kind, name, lambda: self.node.create_client(kind, name, qos_profile=qos.REQUESTS)
         )
-        self._wait(client.server_is_ready, name)
-        pursuit = Pursuit(client, feedback)
+        self._wait(client.service_is_ready, name)
+        return client
+
+    def _action(self, kind: type, name: str) -> ActionClient:
+        return self._endpoint(kind, name, lambda: ActionClient(self.node, kind, name, **qos.ACTION))
+
+    def _insist(self, kind: Any, service: str, request: Any = None) -> Any:
+        """As :meth:`call`, for a request that does no harm if it comes twice."""
+        client = self._service(kind, service)
+        return self._repeat(lambda: client.call_async(request or kind.Request()), service)
+
+    def _repeat(self, request: Callable[[], Any], name: str) -> Any:
+        """The first answer to a request that is sent again and again.
+
+        A server that was killed seems ready for many seconds, and what is sent to it never reaches
+        its successor. So a request that must not come twice follows one that may.
+        """
+        answered, sent = threading.Event(), []
+        deadline, pause = time.monotonic() + self._timeout, _FIRST_REPEAT
+        while not answered.is_set():
+            if time.monotonic() > deadline:
+                raise self._no_answer(name)
+            sent.append(self._in_executor(request))
+            sent[-1].add_done_callback(lambda _: answered.set())
+            self._within(pause, answered.is_set, answered)
+            pause = min(2.0 * pause, _QUIET)
+        self._within(_QUIET, sent[-1].done)  # A copy must not come after the caller's next request.
+        return next(each for each in sent if each.done()).result()
+
+    def _pursue(self, kind: type, name: str, goal: Any, feedback: Any) -> Any:
+        pursuit = Pursuit(self._action(kind, name), on_feedback=feedback)
+        return self._see_through(pursuit, goal, name).result
+
+    def _see_through(
+        self, pursuit: Pursuit, goal: Any, name: str, keep_going: Callable[[], bool] = lambda: True
+    ) -> Any:
+        """The server's response. The goal is cancelled once ``keep_going()`` is false."""
+        self._wait(pursuit.client.server_is_ready, name)
+        if time.monotonic() > self._alive_until.get(name, 0.0):
+            self._repeat(pursuit.greet, name)
         try:
-            self._deliver(pursuit, goal, name)
-            return self._result(pursuit, name)
+            self._in_executor(lambda: pursuit.send(goal))
+            self._attend(pursuit, name, keep_going)
+            if isinstance(pursuit.outcome, Exception):
+                raise pursuit.outcome
         except BaseException as failure:
             # The arm must not go on, or start later, with a goal that its caller has given up.
             if not self._closed.is_set():
                 self._in_executor(pursuit.cancel)
-            if isinstance(failure, KeyboardInterrupt) and pursuit.sent is not None:
-                self._wait(pursuit.received.is_set, name)
-                self._answer(pursuit.handle.get_result_async, name)
+            if isinstance(failure, KeyboardInterrupt) and pursuit.is_sent:
+                self._attend(pursuit, name, lambda: False)
             raise
-
-    def _deliver(self, pursuit: Pursuit, goal: Any, name: str) -> None:
-        self._in_executor(lambda: pursuit.send(goal))
-        deadline, received = time.monotonic() + self._timeout, pursuit.received
-        while not self._within(min(_QUIET, self._timeout / 2), received.is_set, received):
-            if time.monotonic() > deadline:
-                raise self._no_answer(name)
-            self._in_executor(pursuit.inquire)
-
-    def _result(self, pursuit: Pursuit, name: str) -> Any:
-        self._in_executor(pursuit.ask)
-        period, unanswered, gone = min(_QUIET, self._timeout / 2), 0, False
-        while not self._within(period, pursuit.ended.is_set, pursuit.ended):
-            if pursuit.was_heard():
-                unanswered = 0
-            elif gone or unanswered * period >= self._timeout:
-                raise self._no_answer(name)
-            else:
-                # A server that shuts down sends its results just before it disappears.
-                unanswered, gone = unanswered + 1, not pursuit.client.server_is_ready()
-                self._in_executor(pursuit.probe)
-        if isinstance(pursuit.outcome, Exception):
-            raise pursuit.outcome
+        self._alive_until[name] = time.monotonic() + _QUIET
+        if pursuit.outcome is None:
+            raise RobotMechanicsError(f"the server of {self._full(name)} {REJECTED}")
         if pursuit.outcome.status == GoalStatus.STATUS_UNKNOWN:
             raise RobotMechanicsError(
                 f"the server of {self._full(name)} was restarted and has lost the goal. "
                 "The arm still finishes a move that had begun"
             )
-        return pursuit.outcome.result
+        return pursuit.outcome
+
+    def _attend(self, pursuit: Pursuit, name: str, keep_going: Callable[[], bool]) -> None:
+        """Wait for the end: for ever, if the server has the goal, lives, and is not to cancel."""
+        period, heard_at = min(_QUIET, self._timeout / 2), time.monotonic()
+        wanted, gone = True, False
+
+        def has_news() -> bool:
+            return pursuit.ended.is_set() or (wanted and not keep_going())
+
+        while not pursuit.ended.is_set():
+            if wanted and not keep_going():
+                wanted, heard_at = False, time.monotonic()
+                self._in_executor(pursuit.cancel)
+            if self._within(period, has_news, pursuit.ended):
+                continue
+            if pursuit.was_heard() and pursuit.answered and wanted:
+                heard_at = time.monotonic()
+            elif gone or time.monotonic() - heard_at > self._timeout + period:
+                raise self._no_answer(name)
+            else:
+                # A server that shuts down sends its results just before it disappears.
+                gone = not pursuit.client.server_is_ready()
+                self._in_executor(pursuit.probe)
 
     def _in_executor(self, action: Callable[[], Any]) -> Any:
         # rclpy can lose an answer that overtakes a request sent from outside its executor.
@@ -178,9 +223,6 @@ class Connection:
         self.node.executor.create_task(run)
         return self._finished(future, "")
 
-    def _answer(self, request: Callable[[], Any], name: str) -> Any:
-        return self._finished(self._in_executor(request), name)
-
     def _finished(self, future: Any, name: str) -> Any:
         done = threading.Event()
         future.add_done_callback(lambda _: done.set())
@@ -188,8 +230,8 @@ class Connection:
             raise self._no_answer(name)
         return future.result()
 
-    def _wait(self, ready: Callable[[], Any], name: str, timeout: float | None = None) -> None:
-        if not self._within(timeout or self._timeout, ready):
+    def _wait(self, ready: Callable[[], Any], name: str) -> None:
+        if not self._within(self._timeout, ready):
             raise self._no_answer(name)
 
     def _within(

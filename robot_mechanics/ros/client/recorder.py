@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from action_msgs.msg import GoalStatus
 from control_msgs.action import FollowJointTrajectory
-from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
@@ -21,6 +20,7 @@ from robot_mechanics.estimation.recording import joint_csv
 from robot_mechanics.motion import Trajectory
 from robot_mechanics.ros.client import ArmClient
 from robot_mechanics.ros.conversions import duration_message, seconds, trajectory_message
+from robot_mechanics.ros.pursuit import Pursuit
 
 _FIELDS = ("position", "velocity", "effort")
 _REPORTS = "controller/state"
@@ -74,26 +74,12 @@ class Recorder:
         message = trajectory_message(names, trajectory)
         for point in message.points:
             point.time_from_start = duration_message(seconds(point.time_from_start) + _LEAD)
-        client = ActionClient(arm.node, FollowJointTrajectory, _checked_name(action))
-        action = action.lstrip("/")
-        arm._wait(lambda: client.server_is_ready() or not keep_going(), action)
+        pursuit = Pursuit(arm._action(FollowJointTrajectory, _checked_name(action)))
+        action, goal = action.lstrip("/"), FollowJointTrajectory.Goal(trajectory=message)
+        arm._wait(lambda: pursuit.client.server_is_ready() or not keep_going(), action)
         if not keep_going():
             return "interrupted"
-        goal = FollowJointTrajectory.Goal(trajectory=message)
-        handle = arm._answer(lambda: client.send_goal_async(goal), action)
-        if not handle.accepted:
-            return "the controller rejected it; its log says why"
-        outcome = arm._in_executor(handle.get_result_async)
-        arm._wait(
-            lambda: outcome.done() or not keep_going() or not client.server_is_ready(),
-            action,
-            np.inf,
-        )
-        if not outcome.done():
-            if not client.server_is_ready():
-                return "the controller is gone"
-            arm._answer(handle.cancel_goal_async, action)
-        answer = arm._finished(outcome, action)
+        answer = arm._see_through(pursuit, goal, action, keep_going)
         if answer.status == GoalStatus.STATUS_SUCCEEDED and not answer.result.error_code:
             return None
         return str(answer.result.error_string or "cancelled")

@@ -21,6 +21,7 @@ from robot_mechanics.ros import qos
 from robot_mechanics.ros.conversions import group_topic, trajectory_message, vector_message
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.ros.polling import PolledTopic
+from robot_mechanics.ros.pursuit import REJECTED, Pursuit
 from robot_mechanics.ros.waiting import NodeWaiter
 from robot_mechanics.runtime.cell.ports import Followed, Gripped
 
@@ -33,30 +34,19 @@ class _Order(Generic[Outcome]):
     def __init__(
         self, client: ActionClient, goal: Any, waiter: NodeWaiter, read: Callable[[Any], Outcome]
     ) -> None:
-        self._waiter, self._read, self._handle = waiter, read, None
-        self.answered = self._cancelled = False
-        self.outcome: Outcome | None = None
-        client.send_goal_async(goal).add_done_callback(self._take_answer)
+        self._pursuit, self._read = Pursuit(client, on_news=waiter.tick), read
+        self._pursuit.send(goal)
+
+    @property
+    def answered(self) -> bool:
+        return self._pursuit.answered
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self._read(self._pursuit.outcome) if self._pursuit.ended.is_set() else None
 
     def cancel(self) -> None:
-        """Also a goal that is accepted only later."""
-        self._cancelled = True
-        if self._handle is not None:
-            self._handle.cancel_goal_async()
-
-    def _take_answer(self, sent: Any) -> None:
-        self.answered = True
-        if not sent.result().accepted:
-            return self._end(None)
-        self._handle = handle = sent.result()
-        handle.get_result_async().add_done_callback(lambda done: self._end(done.result()))
-        if self._cancelled:
-            self.cancel()
-        return self._waiter.tick()
-
-    def _end(self, response: Any) -> None:
-        self.outcome = self._read(response)
-        self._waiter.tick()
+        self._pursuit.cancel()
 
 
 class _Server:
@@ -131,7 +121,7 @@ class GripperCommandDrive(_Server):
 
 def _followed(response: Any) -> Followed:
     if response is None:
-        return Followed("rejected the trajectory; its log says why")
+        return Followed(REJECTED)
     code, reason = response.result.error_code, response.result.error_string or "no reason given"
     if response.status == GoalStatus.STATUS_SUCCEEDED and not code:
         return Followed()
@@ -141,6 +131,6 @@ def _followed(response: Any) -> Followed:
 
 def _gripped(response: Any) -> Gripped:
     if response is None:
-        return Gripped(0.0, False, False, "rejected the command; its log says why")
+        return Gripped(0.0, False, False, REJECTED)
     result = response.result  # Some drivers abort a goal when the fingers stall.
     return Gripped(result.position, result.reached_goal, result.stalled)
