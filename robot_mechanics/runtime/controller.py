@@ -62,7 +62,7 @@ class Controller:
         self.streams = Streams(self.model, self.cycle, self.laws, self.clearance)
         self.observers = Observers(self.model, self.cycle)
         self.payload = Payload(self.model, self.cycle)
-        self.stops = 0  # how often it has stopped
+        self.stops = 0  # how often it has stopped, or was told to before it had started
         self._reason = self._unheard = ""
         self._time = 0.0
         self._notes: dict[str, tuple[str, float]] = {}
@@ -167,7 +167,7 @@ class Controller:
 
     def note_unheard(self, why: str) -> None:
         """Say why commands do not reach the arm, or "" once they do. It stops an arm that moves."""
-        if why and self.mode not in ("holding", "recovering"):
+        if why and self.mode not in ("waiting", "holding", "recovering"):
             self.stop(why)
         self._unheard = why
 
@@ -191,6 +191,8 @@ class Controller:
         if self.started:
             self.cycle.do(kernel.STOP)
             self._take_news(reason)
+        else:  # A goal may be waiting for the first state.
+            self.stops += 1
 
     def take_over_from(self, command: Any) -> None:
         """Go on from the torque that someone else has sent. Once started, that is a fault."""

@@ -14,6 +14,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from robot_mechanics_interfaces.msg import ControllerState
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, MultiDOFJointTrajectoryPoint
 
 from robot_mechanics import Robot
@@ -187,7 +188,8 @@ def test_commands_that_reach_nobody_and_missing_rotor_inertias_are_reported():
         assert "no rotor inertia is given for panda_joint1" in controller.output
 
 
-def test_a_goal_that_comes_just_before_the_first_state_is_followed():
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_goal_that_comes_just_before_the_first_state_is_followed_unless_stopped(stopped):
     goal = FollowJointTrajectory.Goal(trajectory=trajectory_to(NAMES, (0.5, HOME + 0.1)))
     with Graph() as graph:
         graph.start("controller", robot="panda", state_timeout=0.0, **PLAIN)
@@ -195,9 +197,12 @@ def test_a_goal_that_comes_just_before_the_first_state_is_followed():
         graph.publisher(JointState, "joint_states")  # waits for discovery
         handle = graph.send_goal(FollowJointTrajectory, ACTION, goal)
         graph.spin(0.2)
+        if stopped:
+            graph.call(Trigger, "controller/stop")
         with driver:
-            assert graph.outcome(handle).result.error_code == 0
-        np.testing.assert_allclose(driver.plant.q, HOME + 0.1, atol=0.02)
+            assert bool(graph.outcome(handle).result.error_code) == stopped
+            Operator(graph).wait(0.5 * stopped)
+        np.testing.assert_allclose(driver.plant.q, HOME + 0.1 * (not stopped), atol=0.02)
 
 
 def test_a_goal_is_refused_if_no_state_ever_comes():
