@@ -27,14 +27,16 @@ Draw = Callable[[int], campaign.Trial]
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="300 runs and 12 minutes of work")
-    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--only", choices=(*PARTS, "untold_delay"))
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     args, _ = parser.parse_known_args(argv)
     runs, shifts = (300, 4) if args.quick else (10_000, 200)
+    few = range(args.first, args.first + runs // 10)
     parts = {
         "cost": cost,
         "campaign": partial(run_campaign, campaign.draw, range(args.first, args.first + runs)),
-        "corners": partial(run_corners, range(args.first, args.first + runs // 10)),
+        "corners": partial(run_corners, few),
+        "untold_delay": partial(run_campaign, corners.untold_delay, few),
         "work": partial(run_work, range(args.first, args.first + shifts)),
     }
     met = [parts[name]() for name in ([args.only] if args.only else PARTS)]
@@ -94,7 +96,12 @@ def run_campaign(draw: Draw, seeds: range) -> bool:
 
 def run_corners(seeds: range) -> bool:
     met = []
-    for draw in (corners.starved_release, corners.held_wrist):
+    for draw in (
+        corners.starved_release,
+        corners.held_wrist,
+        corners.late_wall,
+        corners.told_delay,
+    ):
         print(f"{draw.__name__}: {draw.__doc__}")
         met.append(run_campaign(draw, seeds))
     return all(met)

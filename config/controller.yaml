@@ -19,6 +19,7 @@
     state_timeout: 0.5
     release_speed: 0.5
     driver_period: 0.0
+    driver_delay: 0.0
 
     path_tolerance: [0.0]
     goal_tolerance: [0.0]

@@ -9,3 +9,4 @@
     torque_rate_limit: [0.0]
     limit_margin: 0.02
     driver_period: 0.0
+    driver_delay: 0.0

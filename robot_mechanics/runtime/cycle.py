@@ -95,6 +95,7 @@ class Cycle:
             recovery_range=options.recovery_range,
             state_timeout=options.state_timeout,
             driver_period=options.driver_period,
+            driver_delay=options.driver_delay,
             period=options.driver_period or self.w["period"],
             release_speed=options.release_speed,
             fastest=options.overspeed_factor * bounds.velocity,

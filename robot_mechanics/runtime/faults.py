@@ -30,6 +30,11 @@ _FAULTS = {
         "collision",
         "{joint} feels an external torque of {value:.3g}, over collision_torque ({bound:g})",
     ),
+    causes.PRESSING: (
+        "collision",
+        "{joint} stands against an external torque of {value:.3g}, "
+        "near collision_torque ({bound:g})",
+    ),
     causes.BLOCKED: ("blocked", "{joint} stays {value:.3g} off its reference: " + _HELD),
     causes.UNMOVED: (
         "blocked",

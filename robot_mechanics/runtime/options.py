@@ -62,6 +62,7 @@ class Options:
     collision_torque: PerJoint = 0.0
     release_speed: float = 0.5
     driver_period: float = 0.0
+    driver_delay: float = 0.0
     stream_speed: PerJoint = 0.0
     stream_acceleration: PerJoint = 15.0
     stream_jerk: PerJoint = 0.0

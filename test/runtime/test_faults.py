@@ -8,7 +8,7 @@ from support.faults import mishaps as bad
 from support.faults.arm import described
 from support.faults.campaign import BEGINS, Trial, draw
 from support.faults.cell import Cell, Setup
-from support.faults.corners import held_wrist, starved_release
+from support.faults.corners import held_wrist, starved_release, told_delay, untold_delay
 from support.faults.rules import broken_rules, tool_travel
 from support.faults.work import Shift
 
@@ -183,6 +183,28 @@ def test_a_delay_that_the_gains_cannot_bear_is_measured_and_softens_them(name):
     assert "softened" in " ".join(trial.cell.controller.warnings)
 
 
+@pytest.mark.parametrize("name", ["panda", "ur5e"])
+def test_loud_noise_in_the_velocities_is_neither_a_delay_nor_a_frozen_encoder(name):
+    class Loud(bad.Mishap):
+        def begin(self, cell):
+            cell.spoilers.append(lambda x: x + cell.rng.normal(0.0, [[0.0], [0.025]], x.shape))
+
+    cell = tried(Setup(name, "known", noisy=False), Loud(0.0, 2.5), shift=SWING / 2).cell
+    assert cell.faults == [] and cell.controller.cycle.w["softness"] > 0.5
+    assert cell.arm.q - cell.robot.home == pytest.approx(SWING[: cell.robot.dof] / 2, abs=0.02)
+
+
+def test_after_two_commands_have_crossed_the_next_is_near_both_however_late_its_state():
+    cell = Cell(Setup("panda", "known"))
+    cell.run(0.3)
+    step = cell.controller.cycle["torque_rate"] * cell.period
+    crossed = cell.command + np.outer([0.0, 1.9], step)
+    cell.controller.take_over_from(crossed[1])
+    assert cell.controller.update(cell.time) is None
+    cell.run(cell.period)
+    assert (np.abs(cell.command - crossed) <= step).all()
+
+
 @pytest.mark.parametrize("law", ["computed_torque", "flatness"])
 def test_the_guard_does_not_use_motor_states_that_have_ceased(law):
     setup = Setup("panda", "known", law=law, motors=True)
@@ -322,10 +344,9 @@ FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 60
 FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
-FOUND += [903803, 904061, 1004188, 1005793, 1008207]
+FOUND += [903803, 904061, 1004188, 1005793, 1008207, 1009283, 1106590, 1109400]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 908986, 1002367, 1008544, 1009283, 1009720]
-NOT_CURED += [1102539, 1104929, 1106590, 1106673, 1109400]
+NOT_CURED = [900645, 903353, 908986, 1002367, 1008544, 1009720, 1102539, 1104929, 1106673]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
@@ -347,7 +368,10 @@ HELD_WRISTS += [718, 1625]
     [
         *((starved_release, seed) for seed in STARVED_RELEASES),
         *((held_wrist, seed) for seed in HELD_WRISTS),
+        *((untold_delay, seed) for seed in (26, 73, 159, 237)),
+        *((told_delay, seed) for seed in (19, 96, 175, 249, 293)),
         pytest.param(held_wrist, 1825, marks=still_fails),
+        *(pytest.param(untold_delay, seed, marks=still_fails) for seed in (175, 249)),
     ],
 )
 def test_a_hard_corner(corner, seed):

@@ -35,6 +35,7 @@ DRIVE_PARAMETERS = (
     _joints("torque_rate_limit", "N m/s. 0: 1000, or ten times the effort limit if that is more."),
     _option("limit_margin", "How far from a joint limit the arm should stop (rad)."),
     _option("driver_period", "The driver's own cycle, for the rate limit (s). 0: measured."),
+    _option("driver_delay", "From a command to the state that shows it, at least (s)."),
 )
 
 CONTROLLER_PARAMETERS = (

@@ -42,6 +42,7 @@ _SLIDING, _SLOW = 0.02, 0.2  # rad/s or m/s
 _BRAKING = 0.2  # of `stiction`
 _OF_A_LEANING = 0.75
 _COASTING_TIME = 0.4  # s, of a joint that is braked for too little inertia
+_USUAL_NOISE, _NOISE_GAIN = 0.01, 150.0  # rad/s or m/s, and 1/s: more shows in the felt torque
 _IMMOVABLE = 1e9  # an inertia
 
 
@@ -179,7 +180,8 @@ def notice_no_answer(w: Record) -> bool:
         strains = min(w.strained_for, w.still_for[j]) > _LONGEST_STILL_STRAIN
         if w.all_still and strains and not (is_light(w, j) or w.weighs):
             push, most = w.felt[TORQUE, j] - w.load_at_stop[j], 0.5
-        if abs(push) > most * w.stiction[j] and w.still_for[j] > _LEAST_STILLNESS:
+        noise = _NOISE_GAIN * w.mass[j, j] * max(w.v_noise[j] - _USUAL_NOISE, 0.0)
+        if abs(push) > most * w.stiction[j] + noise and w.still_for[j] > _LEAST_STILLNESS:
             found |= not note_doubt(w, causes.UNMOVED, j, push, 0.0)
             w.all_were_still = w.all_still
     if suspect:

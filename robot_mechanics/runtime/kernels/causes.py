@@ -21,5 +21,6 @@
     JUMPED,
     FROZEN,
     WRONG_VELOCITY,
+    PRESSING,
     CAUSES,
-) = range(21)
+) = range(22)

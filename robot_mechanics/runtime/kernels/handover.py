@@ -61,6 +61,7 @@ def adopt_foreign_command(w: Record) -> None:
     for j in range(w.dof):
         w.command[j] = w.foreign_command[j] + 0.5 * crossed * (w.command[j] - w.foreign_command[j])
         w.sent[j] = w.command[j] + w.added[j]
+        w.foreign_command[j] = w.command[j]  # A cycle without a state adopts it once more.
 
 
 @inline

@@ -34,6 +34,7 @@ _GOOD_MATCH = 0.85  # squared correlation
 TELLING_SPEED = 0.05  # rad/s or m/s
 # Shares of the time: by which sound positions and velocities disagree, and a queue can grow.
 _CLOCK_ERROR, FASTEST_ARREARS = 0.025, 0.15
+_ABOVE_NOISE = 16.0  # of its square; noise is speed too that the positions do not show
 _USUAL_ARREARS = 0.005  # s, by which stamps jitter and a driver's filter delays velocities
 
 
@@ -63,6 +64,7 @@ def time_step(w: Record, dt: float) -> None:
     # One long silence is no slow loop.
     step = dt if w.steps == 1 else min(dt, 8.0 * w.usual_step + 0.01)
     w.usual_step += (min(step, 0.25) - w.usual_step) / min(w.steps, 32)
+    w.delay = max(w.delay if w.lag_index else 0.0, w.driver_delay)
     w.softness = min(_DAMPING_TIMES_LAG / (_damping(w) * lag(w)), w.softness + _FIRMING * dt, 1.0)
     too_slow = (lag(w) - w.delay) * min(w.law_damping, 60.0) * SOFTEST > _DAMPING_TIMES_LAG
     w.slow_for = w.slow_for + min(dt, 0.1) if too_slow else 0.0
@@ -136,7 +138,8 @@ def time_response(w: Record, needed: Array) -> None:
 def _set_lag(w: Record, index: int) -> None:
     if index > w.lag_index and w.on_probation:
         w.probation, w.on_probation = 4.0 * w.probation, False
-    w.lag_index, w.delay, w.quiet_for = index, LAGS[index] * w.usual_step, 0.0
+    w.lag_index, w.quiet_for = index, 0.0
+    w.delay = max(LAGS[index] * w.usual_step, w.driver_delay)
 
 
 @inline
@@ -170,14 +173,15 @@ def heed_arrears(w: Record) -> None:
 
     That shows the delay as it builds up, before the arm rings.
     """
-    missing, square, slowing = 0.0, 0.0, 0.0
+    missing, square, slowing, noise = 0.0, 0.0, 0.0, 0.0
     for j in range(w.dof):
         if w.v[j] == w.raw_v[j]:
             v = 0.5 * (w.v[j] + w.last_v[j])
             missing, square = missing + v * (v * w.dt - w.q[j] + w.last_q[j]), square + v * v
-            slowing -= v * w.rows[2, j]
+            slowing, noise = slowing - v * w.rows[2, j], noise + w.v_noise[j] ** 2
     missing -= _USUAL_ARREARS * max(slowing, 0.0) * w.dt
-    gained = min(missing / square, w.dt) if square > TELLING_SPEED**2 else 0.0
+    telling = square > max(TELLING_SPEED**2, _ABOVE_NOISE * noise)
+    gained = min(missing / square, w.dt) if telling else 0.0
     w.arrears = clip(w.arrears + gained - _CLOCK_ERROR * w.dt, 0.0, LONGEST_DELAY)
     w.lasting_arrears = min(w.arrears, w.lasting_arrears + FASTEST_ARREARS * w.dt)
     if w.lasting_arrears > _USUAL_ARREARS:

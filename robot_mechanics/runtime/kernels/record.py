@@ -75,7 +75,8 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("stream_limits", 3),
         *joints("inner_limits", 2),
         *joints("servo_tolerance"),
-        *numbers("margin recovery_range state_timeout driver_period release_speed stop_damping"),
+        *numbers("margin recovery_range state_timeout release_speed stop_damping"),
+        *numbers("driver_period driver_delay"),
         *joints("fastest torque_limit torque_rate deceleration largest_error collision_torque"),
         *joints("gains stop_gains", GAIN_ROWS),
         *joints("friction_share"),
@@ -106,6 +107,7 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("q v last_q last_v raw_q raw_v estimated_v smooth_v quantum q_noise slip owed"),
         *joints("speed_at_stop still_for seen frozen_for leapt settling distrust"),
         *joints("restless calm raw_change last_move jitter jittered wound overwound"),
+        *joints("hum hummed"),
         *joints("last_motor_q last_motor_v link_at_motor_change twist"),
         *joints("unseen_q unseen_v load_at_stop torque_at_stop error_before"),
     ]
@@ -155,7 +157,7 @@ def layout(room: int) -> np.dtype[Any]:
         *counts("phase mode cause fault_joint"),
         *numbers("fault_value fault_bound fault_speed yield_left settle_left"),
         *flags("yielding stood sank"),
-        *joints("yield_from contact_free"),
+        *joints("yield_from contact_free pressed_for"),
     ]
     torque = [
         *flags("takes_torque_over saturated"),

@@ -26,10 +26,12 @@ _HARDEST_STOP = 40.0  # a joint that reads as still any sooner has a frozen enco
 _NEAR_PREDICTION = 0.05
 _SIGNS_OF_LIFE = 5.0  # changes that a position must show after a leap before it counts again
 _CLAIMED_MOTION = 0.02  # a reported speed above this is no noise
-_CREEP = 1.5e-3  # and one below this may be an offset, or a last digit
+_NOISE_PEAK = 3.0  # times `v_noise`, if that is more
+_CREEP = 1.5e-3  # a speed below this may be an offset, or a last digit
 _FLICKER, _SAME_IN_A_ROW = 1.5e-4, 10
 _CALM = 6  # changes in a row without a flicker: a joint that settles, as noise hardly ever does
 _JITTER, _JITTER_SAMPLES = 0.2, 30  # the share of samples in which a noisy position turns round
+_HUM = 0.05  # the share in which a noisy velocity does so while its position stands
 _AT_REST_BY = 0.7  # after this a braked joint may well stand still, if the others are alive
 _SLIP_TIME = 0.02
 _LARGEST_SLIP = 0.15  # between the reported speed and the positions', besides a quarter of both
@@ -182,6 +184,9 @@ def _judge_position(w: Record, j: int, step: float) -> bool:
         flickers = (v - w.raw_v[j]) * w.raw_change[j] < -(_FLICKER**2)
         w.restless[j] += (flickers - w.restless[j]) / 100.0
         w.calm[j] = 0.0 if flickers else w.calm[j] + 1.0
+        w.hum[j] += ((flickers and w.still_for[j] > 1.5 * step) - w.hum[j]) / 100.0
+    if not repeated:
+        w.hummed[j] = w.hum[j] > _HUM and w.calm[j] < _CALM and w.jitter[j] > _JITTER
     if abs(w.smooth_v[j]) < _CREEP and not w.all_still:
         w.jitter[j] += ((moved * w.last_move[j] < 0.0) - w.jitter[j]) / _JITTER_SAMPLES
     w.raw_change[j], w.last_move[j] = v - w.raw_v[j], moved if moved else w.last_move[j]
@@ -216,11 +221,14 @@ def _judge_position(w: Record, j: int, step: float) -> bool:
 def _is_frozen(w: Record, j: int, step: float, repeated: bool) -> bool:
     """Whether a position that has not changed should have, by its own or its last velocity."""
     resolution, v = 1.5 * w.quantum[j] + 3.0 * _noise(w, j) + 2e-5, abs(w.raw_v[j])
-    claimed = v if v < ABSURD and (v > _CLAIMED_MOTION or repeated) else 0.0
+    no_noise = max(_CLAIMED_MOTION, _NOISE_PEAK * w.v_noise[j])
+    claimed = v if v < ABSURD and (v > no_noise or repeated) else 0.0
     # A velocity that has flickered at rest until now does not keep one value.
     if repeated and v > _FLICKER and w.restless[j] > 0.45 and w.calm[j] < _CALM:
         claimed = max(claimed, resolution / (_SAME_IN_A_ROW * step), 2.0 * _CREEP)
-    if w.all_still and _all_jitter(w):
+    # An encoder that leaves the edge of a count reads zero at once. But it is no such encoder if
+    # the velocity had a noise of its own, which has ceased together with that of the position.
+    if (repeated and w.hummed[j]) or (w.all_still and _all_jitter(w)):
         claimed = max(claimed, resolution / (_JITTER_SAMPLES * step), 2.0 * _CREEP)
     if w.frozen_for[j] > _AT_REST_BY and not w.all_still:
         w.speed_at_stop[j] = 0.0

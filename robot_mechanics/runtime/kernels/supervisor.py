@@ -50,6 +50,7 @@ ALONG_PATH, FROM_STATE, GIVE_WAY = range(3)
 _OTHER_REACTIONS = {
     causes.STOP_REQUESTED: ALONG_PATH,
     causes.COLLISION: GIVE_WAY,
+    causes.PRESSING: GIVE_WAY,
     causes.BLOCKED: GIVE_WAY,
     causes.TRACKING_ERROR: GIVE_WAY,
 }
@@ -59,6 +60,8 @@ _RECOVERY_SPEED = 0.2  # rad/s or m/s
 _BRAKE_RISE = 0.04  # s
 _LONGEST_SLOWNESS = 0.5  # s
 _ASTRAY, _HARD_PUSH = 0.1, 30.0  # rad or m, and that per s^2
+_STANDING = 0.01  # rad/s or m/s
+_LASTING_SHARE, _LONGEST_PRESS = 0.85, 0.4  # of `collision_torque`, and s
 _NEAR_LIMIT, _LEASH = 0.08, 0.03  # rad or m
 
 
@@ -111,9 +114,7 @@ def check(w: Record) -> None:
     if not stopped and w.slow_for > _LONGEST_SLOWNESS:
         trip(w, causes.SLOW_LOOP, 0, w.usual_step, w.delay)
     for j in range(w.dof):
-        felt = w.contact_free[j] - w.felt[TORQUE, j]
-        if abs(felt) > w.collision_torque[j] and w.settle_left <= 0.0 and not w.yielding:
-            trip(w, causes.COLLISION, j, felt, w.collision_torque[j])
+        _check_contact(w, j)
         if abs(w.v[j]) > w.fastest[j] and not _is_braking(w):
             trip(w, causes.OVERSPEED, j, w.v[j], w.fastest[j])
         # Once the reference has been put on the arm, an error shows as strain.
@@ -173,6 +174,20 @@ def _is_led_astray(w: Record, j: int) -> bool:
     off = w.q[j] - w.rows[0, j]
     away = w.excess[j] * off > _HARD_PUSH * abs(off) and (w.v[j] - w.rows[1, j]) * off > 0.0
     return bool(abs(off) > _ASTRAY and away)
+
+
+@inline
+def _check_contact(w: Record, j: int) -> None:
+    felt, most = w.contact_free[j] - w.felt[TORQUE, j], w.collision_torque[j]
+    # Friction and the model's error hide part of a contact, on which a joint may stand for ever.
+    gained = w.long_proven[j] - w.felt[TORQUE, j]
+    stands = w.phase == RUNNING and abs(w.smooth_v[j]) < _STANDING and not (w.presses or w.weighs)
+    presses = stands and abs(gained) > _LASTING_SHARE * most
+    w.pressed_for[j] = w.pressed_for[j] + w.dt if presses else 0.0
+    if abs(felt) > most and w.settle_left <= 0.0 and not w.yielding:
+        trip(w, causes.COLLISION, j, felt, most)
+    elif w.pressed_for[j] > _LONGEST_PRESS:
+        trip(w, causes.PRESSING, j, gained, most)
 
 
 @inline

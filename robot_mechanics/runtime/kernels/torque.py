@@ -120,9 +120,12 @@ def send(w: Record) -> bool:
         if change > most:
             pace = min(pace, most / change)
     for j in range(w.dof):
-        w.command[j] = (
-            target[j] if pace == 1.0 else w.command[j] + pace * (target[j] - w.command[j])
-        )
+        change, most = target[j] - w.command[j], w.torque_rate[j] * dt
+        own_pace = pace
+        # A joint that is flung already cannot wait until the heavy ones have shed their torque.
+        if abs(w.v[j]) > w.fastest[j] and change * w.v[j] < 0.0:
+            own_pace = min(most / abs(change), 1.0)
+        w.command[j] = target[j] if own_pace == 1.0 else w.command[j] + own_pace * change
         w.sent[j] = w.command[j] + w.added[j]
     return True
 

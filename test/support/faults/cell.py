@@ -37,9 +37,11 @@ class Setup:
     q0: object = None
     settings: dict = field(default_factory=dict)
     seed: int = 0
+    told_delay: float = 0.0  # s
 
     def parameters(self, node):
-        return dict(profile_of(PROFILES[self.robot] if self.hardware else "simulator", node))
+        profile = profile_of(PROFILES[self.robot] if self.hardware else "simulator", node)
+        return profile | {"driver_delay": self.told_delay}
 
 
 class Cell:

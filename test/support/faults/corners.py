@@ -3,7 +3,8 @@
 import numpy as np
 
 from support.faults import mishaps as bad
-from support.faults.campaign import draw
+from support.faults.arm import DT
+from support.faults.campaign import BEGINS, draw
 
 
 def starved_release(seed):
@@ -22,6 +23,38 @@ def held_wrist(seed):
     wrist = np.arange(len(trial.setup.q0))[::-1] < 3
     trial.mishaps.append(_hand(rng, rng.uniform(0.2, 0.45), [0.1, 0.6], wrist))
     return trial
+
+
+def late_wall(seed):
+    """A move ends just beyond a wall, where feedback presses about as hard as is allowed."""
+    trial, rng = _without_mishaps(seed)
+    setup, joint = trial.setup, rng.integers(2)
+    if setup.robot != "panda" or setup.rotors == "unknown" or not np.any(trial.shift):
+        return late_wall(rng.integers(2**32))
+    setup.settings["collision_torque"] = 5.0
+    u = np.linspace(0.0, 1.0, 200)
+    left = abs(trial.shift[joint]) * (1.0 - u**3 * (10.0 - 15.0 * u + 6.0 * u**2))
+    start = BEGINS + trial.duration * np.interp(-rng.uniform(0.002, 0.01), -left, u)
+    trial.mishaps.append(bad.Wall(start, 1.05, joint))
+    return trial
+
+
+def told_delay(seed):
+    """The states are 10 to 35 ms late from the start, and `driver_delay` says so."""
+    trial = untold_delay(seed)
+    trial.setup.told_delay = trial.setup.delay * _period(trial.setup)
+    return trial
+
+
+def untold_delay(seed):
+    """The same, but nothing tells of the delay until the arm moves."""
+    trial, rng = _without_mishaps(seed)
+    trial.setup.delay = round(rng.uniform(0.01, 0.035) / _period(trial.setup))
+    return trial
+
+
+def _period(setup):
+    return setup.parameters("controller").get("driver_period") or DT
 
 
 def _without_mishaps(seed):
