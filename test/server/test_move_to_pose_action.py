@@ -227,6 +227,22 @@ def test_a_call_that_fails_in_mid_move_returns_and_stops_the_arm(arm):
     arm.assert_stops_short()
 
 
+def test_a_cancel_also_ends_a_move_that_waits_for_a_frozen_server(arm):
+    server = next(each for each in arm.graph.processes if each.name == "ik_server")
+    with ArmClient(arm.graph.namespace, timeout=TIMEOUT) as client, ThreadPoolExecutor() as pool:
+        client.move_to_pose(HOME)
+        client.cancel()
+        server.send_signal(signal.SIGSTOP)
+        arm.graph.spin(1.0)
+        moving = pool.submit(client.move_to_pose, beside_home(y=0.4), speed_scale=0.03)
+        arm.graph.spin(0.3)
+        pool.submit(client.cancel)
+        arm.graph.spin(0.3)
+        server.send_signal(signal.SIGCONT)
+        assert moving.result().status == Result.CANCELED
+    arm.assert_stops_short()
+
+
 def test_a_stopped_controller_fails_the_move_with_its_reason(arm):
     handle = arm.start_slow_move()
     arm.graph.call(Trigger, "controller/stop")

@@ -56,6 +56,8 @@ class ArmClient(Connection):
     Values are in rad or m. Where ``names`` is left out, it is :attr:`joint_names`.
     """
 
+    _cancels = 0
+
     @cached_property
     def joint_names(self) -> list[str]:
         """The controller's joints, in its order."""
@@ -103,7 +105,7 @@ class ArmClient(Connection):
         Ctrl-C or an error, also one in ``feedback``, cancels the goal before it is raised.
         """
         goal = goal_message(MoveToPose.Goal, pose, frame, fields)
-        return self._pursue(MoveToPose, "move_to_pose", goal, feedback)
+        return self._move(MoveToPose, "move_to_pose", goal, feedback)
 
     def move_to_joints(
         self, joints: str | Mapping[str, float] | ArrayLike, **options: Any
@@ -130,15 +132,16 @@ class ArmClient(Connection):
         goal.speed_scale = 0.0 if speed_scale is None else share(speed_scale)
         several = steps if isinstance(steps, Iterable) else [steps]
         goal.steps = [step_message(step, str(frame)) for step in several]
-        return self._pursue(RunSequence, "run_sequence", goal, feedback)
+        return self._move(RunSequence, "run_sequence", goal, feedback)
 
     def solve_ik(self, pose: ArrayLike, *, frame: str = "", **fields: Any) -> SolveIK.Result:
         """Solve without moving. As :meth:`move_to_pose`, and ``seed`` may be a dict too."""
         goal = goal_message(SolveIK.Goal, pose, frame, fields)
-        return self._pursue(SolveIK, "solve_ik", goal, None)
+        return self._pursue(SolveIK, "solve_ik", goal).result
 
     def cancel(self) -> None:
         """Cancel whatever moves and sequences are under way, whoever asked for them."""
+        self._cancels += 1
         for action in ("move_to_pose", "run_sequence"):
             self._insist(CancelGoal, f"{action}/_action/cancel_goal")
 
@@ -154,7 +157,7 @@ class ArmClient(Connection):
         if not isinstance(trajectory, Trajectory) or trajectory.dof != len(names):
             raise InputError(f"trajectory must be a Trajectory of {len(names)} joints")
         goal = FollowJointTrajectory.Goal(trajectory=trajectory_message(names, trajectory))
-        return self._pursue(FollowJointTrajectory, action, goal, None)
+        return self._pursue(FollowJointTrajectory, action, goal).result
 
     def target_joints(
         self,
@@ -250,6 +253,11 @@ class ArmClient(Connection):
         """Leave the stopped state, or raise a RobotMechanicsError with what prevents that."""
         # Sent only once, since a copy could undo a stop that came between.
         _require_success(self.call(Trigger, "controller/reset"))
+
+    def _move(self, kind: type, name: str, goal: Any, feedback: Any) -> Any:
+        """A :meth:`cancel` also ends a goal that is still waiting for its server."""
+        before = self._cancels
+        return self._pursue(kind, name, goal, feedback, lambda: self._cancels == before).result
 
     def _names(self, names: Sequence[str] | None) -> list[str]:
         return self.joint_names if names is None else joint_list(names)

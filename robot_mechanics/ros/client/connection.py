@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -27,7 +28,7 @@ from robot_mechanics.ros.polling import PolledTopic
 from robot_mechanics.ros.pursuit import REJECTED, Pursuit
 
 _POLL = 0.01  # s between looks at something that cannot notify
-_QUIET = 1.0  # s without a word about a goal, before its server is asked
+_QUIET = 1.0  # s without a word from a server, before it is asked again
 _FIRST_REPEAT = 0.1  # s
 
 Self = TypeVar("Self", bound="Connection")
@@ -154,14 +155,16 @@ class Connection:
         self._within(_QUIET, sent[-1].done)  # A copy must not come after the caller's next request.
         return next(each for each in sent if each.done()).result()
 
-    def _pursue(self, kind: type, name: str, goal: Any, feedback: Any) -> Any:
-        pursuit = Pursuit(self._action(kind, name), on_feedback=feedback)
-        return self._see_through(pursuit, goal, name).result
-
-    def _see_through(
-        self, pursuit: Pursuit, goal: Any, name: str, keep_going: Callable[[], bool] = lambda: True
+    def _pursue(
+        self,
+        kind: type,
+        name: str,
+        goal: Any,
+        feedback: Callable[[Any], None] | None = None,
+        keep_going: Callable[[], bool] = lambda: True,
     ) -> Any:
         """The server's response. The goal is cancelled once ``keep_going()`` is false."""
+        pursuit = Pursuit(self._action(kind, name), on_feedback=feedback)
         self._wait(pursuit.client.server_is_ready, name)
         if time.monotonic() > self._alive_until.get(name, 0.0):
             self._repeat(pursuit.greet, name)
@@ -247,7 +250,7 @@ class Connection:
         raise RobotMechanicsError("the client is closed")
 
     def _full(self, name: str) -> str:
-        return f"{self.node.get_namespace().rstrip('/')}/{name}"
+        return posixpath.join(self.node.get_namespace(), name)
 
     def _no_answer(self, name: str) -> RobotMechanicsError:
         return RobotMechanicsError(

@@ -20,7 +20,6 @@ from robot_mechanics.estimation.recording import joint_csv
 from robot_mechanics.motion import Trajectory
 from robot_mechanics.ros.client import ArmClient
 from robot_mechanics.ros.conversions import duration_message, seconds, trajectory_message
-from robot_mechanics.ros.pursuit import Pursuit
 
 _FIELDS = ("position", "velocity", "effort")
 _REPORTS = "controller/state"
@@ -49,7 +48,7 @@ class Recorder:
             arm.listen(ControllerState, _REPORTS, self._add_report, _EVERY_MESSAGE)
 
     def wait_for_states(self) -> None:
-        self._arm._wait(lambda: self.count, self._topic.lstrip("/"))
+        self._arm._wait(lambda: self.count, self._topic)
         self._arm._wait(lambda: self._commanded or not self._with_commands, _REPORTS)
 
     def require_at_start(self, names: Sequence[str], trajectory: Trajectory) -> None:
@@ -74,12 +73,12 @@ class Recorder:
         message = trajectory_message(names, trajectory)
         for point in message.points:
             point.time_from_start = duration_message(seconds(point.time_from_start) + _LEAD)
-        pursuit = Pursuit(arm._action(FollowJointTrajectory, _checked_name(action)))
-        action, goal = action.lstrip("/"), FollowJointTrajectory.Goal(trajectory=message)
-        arm._wait(lambda: pursuit.client.server_is_ready() or not keep_going(), action)
+        client = arm._action(FollowJointTrajectory, _checked_name(action))
+        arm._wait(lambda: client.server_is_ready() or not keep_going(), action)
         if not keep_going():
             return "interrupted"
-        answer = arm._see_through(pursuit, goal, action, keep_going)
+        goal = FollowJointTrajectory.Goal(trajectory=message)
+        answer = arm._pursue(FollowJointTrajectory, action, goal, keep_going=keep_going)
         if answer.status == GoalStatus.STATUS_SUCCEEDED and not answer.result.error_code:
             return None
         return str(answer.result.error_string or "cancelled")
