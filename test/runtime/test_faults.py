@@ -370,7 +370,7 @@ HELD_WRISTS += [718, 1625]
         *((held_wrist, seed) for seed in HELD_WRISTS),
         *((untold_delay, seed) for seed in (26, 73, 159, 237)),
         *((told_delay, seed) for seed in (19, 96, 175, 249, 293)),
-        pytest.param(held_wrist, 1825, marks=still_fails),
+        *(pytest.param(held_wrist, seed, marks=still_fails) for seed in (841, 1825)),
         *(pytest.param(untold_delay, seed, marks=still_fails) for seed in (175, 249)),
     ],
 )
