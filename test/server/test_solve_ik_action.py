@@ -1,6 +1,7 @@
 """solve_ik over real ROS. Solutions are judged by forward kinematics."""
 
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ pytest.importorskip("rclpy")
 from geometry_msgs.msg import Point, Quaternion
 from rclpy.action import ActionClient
 from rclpy.exceptions import InvalidHandle
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerGuardCondition
 from robot_mechanics_interfaces.action import SolveIK
 from robot_mechanics_interfaces.msg import Obstacle, ToolGoal
@@ -247,6 +249,13 @@ def test_a_missing_server_is_an_error_that_says_where_it_was_sought(graph):
 def test_a_goal_whose_acceptance_is_lost_still_gives_its_result(graph, monkeypatch):
     send = ActionClient.send_goal_async
     monkeypatch.setattr(ActionClient, "send_goal_async", lambda *x: send(*x) and Future())
+    with ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
+        assert PANDA.fk(solved(arm, POSE)) == pytest.approx(POSE, abs=1e-4)
+
+
+def test_the_executor_never_meets_an_action_client_that_is_half_built(graph, monkeypatch):
+    add = Node.add_waitable
+    monkeypatch.setattr(Node, "add_waitable", lambda *x: add(*x) or time.sleep(0.3))
     with ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
         assert PANDA.fk(solved(arm, POSE)) == pytest.approx(POSE, abs=1e-4)
 

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
 import rclpy
@@ -130,7 +131,10 @@ class Connection:
         return client
 
     def _action(self, kind: type, name: str) -> ActionClient:
-        return self._endpoint(kind, name, lambda: ActionClient(self.node, kind, name, **qos.ACTION))
+        # Kilted's joins the node before it is whole, and would kill an executor that met it then.
+        create = partial(ActionClient, self.node, kind, name, **qos.ACTION)
+        self._wait(lambda: self.node.executor, name)
+        return self._in_executor(lambda: self._endpoint(kind, name, create))
 
     def _insist(self, kind: Any, service: str, request: Any = None) -> Any:
         """As :meth:`call`, for a request that does no harm if it comes twice."""
