@@ -59,18 +59,23 @@ def test_a_stop_for_a_killed_controller_reaches_its_successor():
 
 
 def test_a_move_that_the_controller_never_confirms_arrives_or_can_be_cancelled():
-    with Graph() as graph:
-        arm = Arm(graph)
+    with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT / 4) as client:
+        arm, seen = Arm(graph), []
         graph.start("simulator", wait=False, robot="panda", lockstep=True, **COARSE)
         graph.start("controller", wait=False, module="support.mute_controller", **CONTROLLER)
         graph.start("ik_server", robot="panda", state_timeout=60.0, timeout=10.0)
         graph.wait_until_ready()
         arm.state()
-        handle = arm.start_slow_move()
-        handle.cancel_goal_async()
-        assert graph.outcome(handle).result.status == Result.CANCELED
+        with ThreadPoolExecutor() as pool:
+            slow = {"speed_scale": 0.03, "straight_line": True, "feedback": seen.append}
+            moving = pool.submit(client.move_to_pose, beside_home(y=0.4), **slow)
+            graph.wait_for(lambda: moving.done() or (seen and seen[-1].position_error < 0.398))
+            client.cancel()
+        assert moving.result().status == Result.CANCELED, moving.result().message
         arm.assert_stops_short()
-        arm.arrive(HOME)
+        result = client.move_to_pose(HOME)
+        assert result.status == Result.SUCCEEDED, result.message
+        assert arm.pose() == pytest.approx(HOME, abs=1e-3)
 
 
 def test_a_rejection_is_called_one():

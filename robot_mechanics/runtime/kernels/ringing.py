@@ -10,7 +10,7 @@ from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.inertia import weaken
 from robot_mechanics.runtime.kernels.loop import assume_delay
-from robot_mechanics.runtime.kernels.record import RUNNING, Record
+from robot_mechanics.runtime.kernels.record import Record
 
 CALM_TIME = 0.004  # s; a jolt is the speed beyond its mean over this time
 LONGEST_SWING = 0.08  # s
@@ -18,8 +18,6 @@ _SMALLEST_JOLT, _VIOLENT_JOLT = 0.02, 0.1  # rad/s or m/s
 _GROWTH, _STEEP_GROWTH = 1.2, 1.5  # from one swing to the next
 _DELAY_PER_SWING = 0.42  # at the edge of stability, for a critically damped loop
 _FIRST_CYCLES, _LOUD = 32, 0.025  # and rad/s or m/s
-_SLOW_SWING = 0.025  # s
-_EXPLAINED = 0.5  # of a jolt, by the joint's own feedback
 
 
 @routine
@@ -27,7 +25,6 @@ def notice_jolts(w: Record) -> None:
     """Set each joint's `jolt`, 0 if there is none, and count in `swings` those that alternate."""
     share = share_of(w.dt, CALM_TIME)
     for j in range(w.dof):
-        _note_push(w, j)
         change, lagging = w.v[j] - w.last_v[j], w.rows[1, j] - w.v[j]
         w.calm_v[j] += share * (w.v[j] - w.calm_v[j])
         w.calm_lag[j] += share * (lagging - w.calm_lag[j])
@@ -47,29 +44,12 @@ def notice_jolts(w: Record) -> None:
             # Stiffness on trial is cheap to regain, so it does not wait for a third swing.
             if w.swings[j] > 1.0 and abs(w.swing[j]) <= _STEEP_GROWTH * w.last_swing[j] < size:
                 weaken(w, j, w.rotor[j] / 4.0)
-                if _swings_itself_up(w, j):
-                    assume_delay(w, _DELAY_PER_SWING * w.last_swing_time[j])
             w.swing[j] = math.copysign(size, jolt)
         if w.growing[j] and abs(w.swing[j]) > max(_GROWTH * w.last_swing[j], 2 * _SMALLEST_JOLT):
             if w.rotor[j] < w.mass[j, j]:  # or else the rotor on trial is to blame
                 assume_delay(w, _DELAY_PER_SWING * w.last_swing_time[j])
             w.growing[j] = False
             weaken(w, j, w.rotor[j] / 4.0)
-
-
-@inline
-def _note_push(w: Record, j: int) -> None:
-    share = share_of(w.dt, LONGEST_SWING)
-    w.calm_push[j] += share * (w.last_feedback[j] - w.calm_push[j])
-    w.peak_push[j] = max(abs(w.last_feedback[j] - w.calm_push[j]), (1.0 - share) * w.peak_push[j])
-
-
-@inline
-def _swings_itself_up(w: Record, j: int) -> bool:
-    """Behind a long delay that no motion has shown yet, the third swing would be far too large."""
-    own = w.peak_push[j] * CALM_TIME > _EXPLAINED * w.mass[j, j] * w.jolt[j]
-    untried = w.phase == RUNNING and w.lag_index == 0 and not w.strained
-    return bool(own and untried and w.last_swing_time[j] > _SLOW_SWING)
 
 
 @inline

@@ -189,7 +189,9 @@ def _heed_overshoot(w: Record, j: int) -> None:
 
 @inline
 def _heed_jolts(w: Record, j: int) -> None:
-    rotor = w.rotor[j]
+    share, rotor = share_of(w.dt, LONGEST_SWING), w.rotor[j]
+    w.calm_push[j] += share * (w.last_feedback[j] - w.calm_push[j])
+    w.peak_push[j] = max(abs(w.last_feedback[j] - w.calm_push[j]), (1.0 - share) * w.peak_push[j])
     if w.jolt[j] > (0.0 if w.swings[j] > 2.0 else _KICK):
         # It is at most this heavy, unless something else has pushed it.
         inertia = 1.5 * w.peak_push[j] * CALM_TIME / w.jolt[j]
