@@ -81,7 +81,11 @@ class ControllerControls:
         self._ask(f"the change to {law_title(name)}", change, preparing=name)
 
     def _stop(self) -> None:
-        self._client.stop()
+        try:
+            self._client.stop()
+        except InputError:  # A refusal is an answer too.
+            self._status.stop_asked = False
+            raise
         self._status.stop_asked = False
 
     def _ask(self, what: str, request: Callable[[], None], preparing: str = "") -> None:
