@@ -21,6 +21,7 @@ from support.faults.work import Shift
 
 SHIFT = 180.0  # s
 PARTS = ("cost", "campaign", "corners", "work")
+CORNERS = (corners.starved_release, corners.held_wrist, corners.late_wall, corners.told_delay)
 Draw = Callable[[int], campaign.Trial]
 
 
@@ -96,12 +97,7 @@ def run_campaign(draw: Draw, seeds: range) -> bool:
 
 def run_corners(seeds: range) -> bool:
     met = []
-    for draw in (
-        corners.starved_release,
-        corners.held_wrist,
-        corners.late_wall,
-        corners.told_delay,
-    ):
+    for draw in CORNERS:
         print(f"{draw.__name__}: {draw.__doc__}")
         met.append(run_campaign(draw, seeds))
     return all(met)

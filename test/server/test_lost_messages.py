@@ -14,13 +14,13 @@ from robot_mechanics import RobotMechanicsError
 from robot_mechanics.collision import Sphere
 from robot_mechanics.motion import point_to_point
 from robot_mechanics.ros import ArmClient
+from support.driver import PLAIN
 from support.moves import HOME, PANDA, Arm, Result, beside_home
 from support.ros import COARSE, TIMEOUT, Graph
 
 pytestmark = pytest.mark.ros
 
-CONTROLLER = {"robot": "panda", "robot_adds_gravity": False, "robot_adds_friction": False}
-CONTROLLER |= {"state_timeout": 0.0}
+CONTROLLER = {"robot": "panda", "state_timeout": 0.0, **PLAIN}
 
 
 def test_requests_to_a_killed_server_reach_its_successor():
