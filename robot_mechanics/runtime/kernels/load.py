@@ -14,6 +14,7 @@ from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.loop import time_response
 from robot_mechanics.runtime.kernels.mechanics import LIKE_A_WEIGHT, looks_like_weight
 from robot_mechanics.runtime.kernels.record import RUNNING, WATCHING, Record
+from robot_mechanics.runtime.kernels.timing import time_slides
 
 TORQUE, DIRECTION, SPEEDING = range(3)  # the rows of `felt`, `smooth` and `drift`
 BANDWIDTH = 50.0  # rad/s, of `felt`
@@ -66,6 +67,8 @@ def observe(w: Record) -> None:
         turned = w.direction[j] - w.drift[DIRECTION, j]
         moves |= abs(w.smooth_v[j]) > _MOVING or abs(turned) > 0.02
         free &= not _forget_contact(w, j)
+    if not w.shown_quick:
+        time_slides(w, needed)
     time_response(w, needed)
     # What moves a compliant arm that is asked to stand is a hand or a weight, and not its torque.
     free &= driven or not (w.compliant and w.phase == RUNNING)

@@ -64,7 +64,7 @@ def time_step(w: Record, dt: float) -> None:
     # One long silence is no slow loop.
     step = dt if w.steps == 1 else min(dt, 8.0 * w.usual_step + 0.01)
     w.usual_step += (min(step, 0.25) - w.usual_step) / min(w.steps, 32)
-    w.delay = max(w.delay if w.lag_index else 0.0, w.driver_delay)
+    _take_longest_delay(w)
     w.softness = min(_DAMPING_TIMES_LAG / (_damping(w) * lag(w)), w.softness + _FIRMING * dt, 1.0)
     too_slow = (lag(w) - w.delay) * min(w.law_damping, 60.0) * SOFTEST > _DAMPING_TIMES_LAG
     w.slow_for = w.slow_for + min(dt, 0.1) if too_slow else 0.0
@@ -138,8 +138,13 @@ def time_response(w: Record, needed: Array) -> None:
 def _set_lag(w: Record, index: int) -> None:
     if index > w.lag_index and w.on_probation:
         w.probation, w.on_probation = 4.0 * w.probation, False
-    w.lag_index, w.quiet_for = index, 0.0
-    w.delay = max(LAGS[index] * w.usual_step, w.driver_delay)
+    w.lag_index, w.matched_delay, w.quiet_for = index, LAGS[index] * w.usual_step, 0.0
+    _take_longest_delay(w)
+
+
+@inline
+def _take_longest_delay(w: Record) -> None:
+    w.delay = max(w.matched_delay, w.first_delay, w.driver_delay)
 
 
 @inline

@@ -25,6 +25,8 @@ STEP_BLOCK = 16
 # Cycles. Tables are arrays, because an index into a tuple can raise.
 LAGS = np.array([0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 45, 60])
 HISTORY = 64
+FRICTION_TERMS = 4
+SLIDE_COLUMNS = FRICTION_TERMS + 1 + len(LAGS)
 SUBTREE_ROWS = 10
 
 WAITING, RUNNING, STOPPED, WATCHING = range(4)  # `phase`; only the guard watches
@@ -114,7 +116,7 @@ def layout(room: int) -> np.dtype[Any]:
     loop = [
         *flags("period_known on_probation"),
         *counts("steps recent_count lag_index reversals cycles"),
-        *numbers("period usual_step delay softness slow_for catch_up"),
+        *numbers("period usual_step delay matched_delay softness slow_for catch_up"),
         *numbers("needed_power since_reversal quiet_for probation arrears lasting_arrears"),
         *numbers("unseen_delay overrun blind_step"),
         *joints("last_press"),
@@ -123,6 +125,19 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("needed_filter sent_filter", 3),
         *joints("last_peak last_heave heave_age"),
         *joints("sent_history", HISTORY),
+    ]
+    timing = [
+        *flags("shown_quick"),
+        *counts("timed_step"),
+        *numbers("first_delay slid_for"),
+        *joints("slide_samples"),
+        *joints("torque_history", HISTORY),
+        *fields(float, (SLIDE_COLUMNS,), "slide_row"),
+        *fields(float, (room, SLIDE_COLUMNS), "slide"),
+        *fields(float, (room, FRICTION_TERMS, SLIDE_COLUMNS), "slide_fit"),
+        *fields(float, (room, 2, SLIDE_COLUMNS), "slide_sums"),
+        *fields(float, (room, len(LAGS)), "misfit"),
+        *fields(float, (len(LAGS),), "past_misfit"),
     ]
     mechanics = [
         *fields(float, (room, ROWS, 3), "motion"),
@@ -192,5 +207,5 @@ def layout(room: int) -> np.dtype[Any]:
         *joints("swing last_swing swing_time last_swing_time swings growing dragged_for"),
     ]
     parts = model, settings, exchange, sensing, loop, mechanics, reference, goal, supervisor
-    every = (*parts, handover, pursuit, servoed, torque, load, strain, weighing, stiffening)
+    every = (*parts, handover, pursuit, servoed, torque, load, strain, weighing, stiffening, timing)
     return np.dtype([field for part in every for field in part], align=True)
