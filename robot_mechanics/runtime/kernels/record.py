@@ -135,6 +135,7 @@ def layout(room: int) -> np.dtype[Any]:
         *fields(float, (SLIDE_COLUMNS,), "slide_row"),
         *fields(float, (room, SLIDE_COLUMNS), "slide"),
         *fields(float, (room, FRICTION_TERMS, SLIDE_COLUMNS), "slide_fit"),
+        *fields(float, (room, FRICTION_TERMS), "slide_squares"),
         *fields(float, (room, 2, SLIDE_COLUMNS), "slide_sums"),
         *fields(float, (room, len(LAGS)), "misfit"),
         *fields(float, (len(LAGS),), "past_misfit"),

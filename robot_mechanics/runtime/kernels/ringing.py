@@ -17,7 +17,8 @@ LONGEST_SWING = 0.08  # s
 _SMALLEST_JOLT, _VIOLENT_JOLT = 0.02, 0.1  # rad/s or m/s
 _GROWTH, _STEEP_GROWTH = 1.2, 1.5  # from one swing to the next
 _DELAY_PER_SWING = 0.42  # at the edge of stability, for a critically damped loop
-_FIRST_CYCLES, _LOUD = 32, 0.025  # and rad/s or m/s
+_FIRST_CYCLES = 32  # in which loud noise is believed at once
+_LOUD = 0.025  # rad/s or m/s
 
 
 @routine

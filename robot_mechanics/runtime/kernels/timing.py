@@ -1,11 +1,12 @@
 """The delay that is there from the start, found in the first moments in which joints slide.
 
-`loop` finds a delay only once the arm rings, too late for a wrist that has the gain of a quick loop.
+`loop` finds a delay only once the arm rings, too late for a wrist with the gain of a quick loop.
 But while a joint slides one way, its speed is the impulse that it was sent one delay earlier, over
 its inertia. So each slide is fitted for every lag, with the inertia and the friction left free,
 and the lags are compared by the logarithm of their likelihood.
 
-A hand can pass for a delay, so this ends for good once it has shown the loop to be quick.
+A hand or a weight can pass for a delay. So this pauses while one acts, and ends for good once it
+has shown the loop to be quick.
 """
 
 import math
@@ -36,7 +37,7 @@ _MASS_ERROR = 0.1
 _EVERY = 4  # cycles between two comparisons
 _MOST_SAMPLES = 40.0  # that a slide counts for, each a millisecond: its errors are not independent
 # The evidence needed. Chance gives more in a long search, and a late loop would have rung by then.
-_FOR_QUICK, _FOR_LATE, _MORE_PER_SECOND, _MOST_FOR_LATE = 5.0, 7.0, 20.0, 30.0
+_FOR_QUICK, _FOR_LATE, _MORE_PER_SECOND, _MOST_FOR_LATE = 12.0, 7.0, 20.0, 30.0
 
 
 @routine
@@ -44,6 +45,8 @@ def time_slides(w: Record, needed: Array) -> None:
     """Take the torque that the motion since the last state needed, by the model."""
     regular = w.dt < 3.5 * w.period and w.usual_step < 1.5 * w.period
     free = w.phase != STOPPED and w.led_for <= 0.0
+    for j in range(w.dof):
+        free &= w.carried[j] <= _MASS_ERROR * w.mass[j, j]
     unbroken, w.timed_step = w.steps == w.timed_step + 1, w.steps
     slides = False
     for j in range(w.dof):
@@ -80,10 +83,10 @@ def _begin_slide(w: Record, j: int) -> None:
         w.slide[j, c] = w.slide_sums[j, 0, c] = w.slide_sums[j, 1, c] = 0.0
         for i in range(FRICTION_TERMS):
             w.slide_fit[j, i, c] = 0.0
-    fit, inertia = w.slide_fit[j], w.mass[j, j] + 0.5 * w.usual_rotor[j]
-    w.slide[j, 0], fit[0, 0], fit[_TIME, _TIME] = 1.0, 1e-12, 1e-12
-    fit[_WAY, _WAY] = (_noise(w, j) / _USUAL_DRAG) ** 2
-    fit[_AT_SPEED, _AT_SPEED] = (_noise(w, j) * inertia / (_USUAL_KNEE * w.stiction[j])) ** 2
+    prior, inertia = w.slide_squares[j], w.mass[j, j] + 0.5 * w.usual_rotor[j]
+    w.slide[j, 0], prior[0], prior[_TIME] = 1.0, 1e-12, 1e-12
+    prior[_WAY] = (_noise(w, j) / _USUAL_DRAG) ** 2
+    prior[_AT_SPEED] = (_noise(w, j) * inertia / (_USUAL_KNEE * w.stiction[j])) ** 2
 
 
 @routine
@@ -91,7 +94,7 @@ def _extend_slide(w: Record, j: int, needed: float) -> None:
     if not w.slide_samples[j]:
         _begin_slide(w, j)
     w.slide_samples[j] += 1.0
-    slide, row, fit, v, dt = w.slide[j], w.slide_row, w.slide_fit[j], w.v[j], w.dt
+    slide, v, dt = w.slide[j], w.v[j], w.dt
     slide[_TIME] += dt
     slide[_WAY] += v * dt
     slide[_AT_SPEED] += v / math.sqrt(v * v + _KNEE * _KNEE) * dt
@@ -101,19 +104,22 @@ def _extend_slide(w: Record, j: int, needed: float) -> None:
         sent = w.torque_history[(w.cycles + HISTORY - LAGS[k]) % HISTORY, j]
         slide[_IMPULSE + k] += sent * dt - taken
     for c in range(SLIDE_COLUMNS):
-        row[c] = slide[c]
+        w.slide_row[c] = slide[c]
     # Givens rotations without roots (Gentleman, 1973) take out what friction can explain.
     weight = 1.0
     for i in range(FRICTION_TERMS):
-        x = row[i]
-        square = fit[i, i] + weight * x * x
-        gain, weight, fit[i, i] = weight * x / square, weight * fit[i, i] / square, square
-        for c in range(i + 1, SLIDE_COLUMNS):
-            row[c] -= x * fit[i, c]
-            fit[i, c] += gain * row[c]
-    for c in range(_SPEED, SLIDE_COLUMNS):
-        w.slide_sums[j, 0, c] += weight * row[c] * row[c]
-        w.slide_sums[j, 1, c] += weight * row[c] * row[_SPEED]
+        x, before = w.slide_row[i], w.slide_squares[j, i]
+        w.slide_squares[j, i] = square = before + weight * x * x
+        gain, weight = weight * x / square, weight * before / square
+        for c in range(SLIDE_COLUMNS):
+            left = w.slide_row[c] - x * w.slide_fit[j, i, c]
+            w.slide_row[c] = left
+            w.slide_fit[j, i, c] += gain * left
+    speed = w.slide_row[_SPEED]
+    for c in range(SLIDE_COLUMNS):
+        left = w.slide_row[c]
+        w.slide_sums[j, 0, c] += weight * left * left
+        w.slide_sums[j, 1, c] += weight * left * speed
 
 
 @inline
