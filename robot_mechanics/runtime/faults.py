@@ -72,7 +72,10 @@ def fault_name(cycle: Cycle) -> str:
 def fault_sentence(cycle: Cycle, names: Sequence[str], awaited: str) -> str:
     w = cycle.w
     numbers = w["fault_joint"], w["fault_value"], w["fault_bound"]
-    return sentence(cycle, names, w["cause"], *numbers, awaited=awaited)
+    text = sentence(cycle, names, w["cause"], *numbers, awaited=awaited)
+    if w["cause"] in (causes.BLOCKED, causes.TRACKING_ERROR) and w["softness"] < 1.0 and w["delay"]:
+        text += f"; the gains were softened, with a delay of {1e3 * w['delay']:.0f} ms"
+    return text
 
 
 def sentence(

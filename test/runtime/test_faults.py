@@ -177,13 +177,6 @@ def test_a_loop_that_is_far_too_slow_stops_and_refuses_a_reset():
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5e"])
-def test_a_delay_that_the_gains_cannot_bear_is_measured_and_softens_them(name):
-    trial = tried(Setup(name, "known", delay=30), shift=SWING / 2, speed=0.8)
-    assert trial.cell.controller.cycle.w["delay"] == pytest.approx(0.03, rel=0.35)
-    assert "softened" in " ".join(trial.cell.controller.warnings)
-
-
-@pytest.mark.parametrize("name", ["panda", "ur5e"])
 def test_loud_noise_in_the_velocities_is_neither_a_delay_nor_a_frozen_encoder(name):
     class Loud(bad.Mishap):
         def begin(self, cell):
@@ -344,9 +337,9 @@ FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 60
 FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
-FOUND += [903803, 904061, 1004188, 1005793, 1008207, 1009283, 1106590, 1109400]
+FOUND += [903803, 904061, 1004188, 1005793, 1008207, 1008544, 1009283, 1106590, 1109400]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 908986, 1002367, 1008544, 1009720, 1102539, 1104929, 1106673]
+NOT_CURED = [900645, 903353, 908986, 1002367, 1009720, 1102539, 1104929, 1106673]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
@@ -361,6 +354,8 @@ def test_the_campaign(seed):
 STARVED_RELEASES = [184, 273, 470, 755, 876, 881, 1511, 1536]
 HELD_WRISTS = [33, 76, 137, 208, 220, 224, 267, 268, 347, 361, 386, 435, 452, 507, 518, 566, 639]
 HELD_WRISTS += [718, 841, 1625]
+UNTOLD_DELAYS = [19, 26, 50, 73, 84, 96, 116, 126, 143, 159, 170, 172, 175, 237, 243, 249, 251]
+UNTOLD_DELAYS += [273, 281, 293, 381, 391, 455, 457]
 
 
 @pytest.mark.parametrize(
@@ -369,8 +364,9 @@ HELD_WRISTS += [718, 841, 1625]
         *((starved_release, seed) for seed in STARVED_RELEASES),
         *((held_wrist, seed) for seed in HELD_WRISTS),
         *((told_delay, seed) for seed in (19, 26, 96, 159, 175, 237, 249, 293)),
+        *((untold_delay, seed) for seed in UNTOLD_DELAYS),
         pytest.param(held_wrist, 1825, marks=still_fails),
-        *(pytest.param(untold_delay, seed, marks=still_fails) for seed in (175, 237, 249)),
+        *(pytest.param(untold_delay, seed, marks=still_fails) for seed in (852, 930, 1157, 1281)),
     ],
 )
 def test_a_hard_corner(corner, seed):
@@ -380,6 +376,7 @@ def test_a_hard_corner(corner, seed):
 # Shifts that have met a false fault, and by when (s).
 SHIFTS = {15: 9, 19: 60, 20: 15, 31: 36, 34: 23, 57: 19, 71: 2, 76: 56, 77: 25, 96: 12, 100: 3}
 SHIFTS |= {53: 127, 116: 178, 118: 141, 132: 178, 384: 10, 416: 17, 514: 36, 546: 27, 179: 6}
+SHIFTS |= {270: 15}
 
 
 @pytest.mark.parametrize(("seed", "duration"), SHIFTS.items())

@@ -24,7 +24,7 @@ from robot_mechanics._checks import Array, listed, vector
 from robot_mechanics.collision.shapes import Shape
 from robot_mechanics.errors import InputError
 from robot_mechanics.motion import Trajectory
-from robot_mechanics.ros.client.connection import Connection
+from robot_mechanics.ros.client.actions import ActionConnection
 from robot_mechanics.ros.client.requests import chunk_message, goal_message, joint_list
 from robot_mechanics.ros.conversions import (
     group_topic,
@@ -47,7 +47,7 @@ class Joints(NamedTuple):
     v: Array
 
 
-class ArmClient(Connection):
+class ArmClient(ActionConnection):
     """Commands the arm whose nodes run in ``namespace``, from any thread.
 
     It makes and spins a node of its own, so it needs no ``rclpy.init()``. Or give it a ``node``

@@ -8,11 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from functools import partial
 from typing import Any, TypeVar
 
 import rclpy
-from action_msgs.msg import GoalStatus
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.node import Node
@@ -26,10 +24,9 @@ from robot_mechanics.ros import qos
 from robot_mechanics.ros.client.requests import parameter_message
 from robot_mechanics.ros.node import spin_until
 from robot_mechanics.ros.polling import PolledTopic
-from robot_mechanics.ros.pursuit import REJECTED, Pursuit
 
 _POLL = 0.01  # s between looks at something that cannot notify
-_QUIET = 1.0  # s without a word from a server, before it is asked again
+QUIET = 1.0  # s without a word from a server, before it is asked again
 _FIRST_REPEAT = 0.1  # s
 
 Self = TypeVar("Self", bound="Connection")
@@ -42,7 +39,6 @@ class Connection:
         self._spinner: threading.Thread | None = None
         self.node = node or _own_node(namespace)
         self._endpoints: dict[tuple[type, str], Any] = {}
-        self._alive_until: dict[str, float] = {}  # no action server is replaced any sooner
         self._endpoints_lock, self._taking = threading.Lock(), threading.Lock()
         if node is None:
             self._spinner = threading.Thread(
@@ -130,12 +126,6 @@ class Connection:
         self._wait(client.service_is_ready, name)
         return client
 
-    def _action(self, kind: type, name: str) -> ActionClient:
-        # Kilted's joins the node before it is whole, and would kill an executor that met it then.
-        create = partial(ActionClient, self.node, kind, name, **qos.ACTION)
-        self._wait(lambda: self.node.executor, name)
-        return self._in_executor(lambda: self._endpoint(kind, name, create))
-
     def _insist(self, kind: Any, service: str, request: Any = None) -> Any:
         """As :meth:`call`, for a request that does no harm if it comes twice."""
         client = self._service(kind, service)
@@ -155,67 +145,9 @@ class Connection:
             sent.append(self._in_executor(request))
             sent[-1].add_done_callback(lambda _: answered.set())
             self._within(pause, answered.is_set, answered)
-            pause = min(2.0 * pause, _QUIET)
-        self._within(_QUIET, sent[-1].done)  # A copy must not come after the caller's next request.
+            pause = min(2.0 * pause, QUIET)
+        self._within(QUIET, sent[-1].done)  # A copy must not come after the caller's next request.
         return next(each for each in sent if each.done()).result()
-
-    def _pursue(
-        self,
-        kind: type,
-        name: str,
-        goal: Any,
-        feedback: Callable[[Any], None] | None = None,
-        keep_going: Callable[[], bool] = lambda: True,
-    ) -> Any:
-        """The server's response. The goal is cancelled once ``keep_going()`` is false."""
-        pursuit = Pursuit(self._action(kind, name), on_feedback=feedback)
-        self._wait(pursuit.client.server_is_ready, name)
-        if time.monotonic() > self._alive_until.get(name, 0.0):
-            self._repeat(pursuit.greet, name)
-        try:
-            self._in_executor(lambda: pursuit.send(goal))
-            self._attend(pursuit, name, keep_going)
-            if isinstance(pursuit.outcome, Exception):
-                raise pursuit.outcome
-        except BaseException as failure:
-            # The arm must not go on, or start later, with a goal that its caller has given up.
-            if not self._closed.is_set():
-                self._in_executor(pursuit.cancel)
-            if isinstance(failure, KeyboardInterrupt) and pursuit.is_sent:
-                self._attend(pursuit, name, lambda: False)
-            raise
-        self._alive_until[name] = time.monotonic() + _QUIET
-        if pursuit.outcome is None:
-            raise RobotMechanicsError(f"the server of {self._full(name)} {REJECTED}")
-        if pursuit.outcome.status == GoalStatus.STATUS_UNKNOWN:
-            raise RobotMechanicsError(
-                f"the server of {self._full(name)} was restarted and has lost the goal. "
-                "The arm still finishes a move that had begun"
-            )
-        return pursuit.outcome
-
-    def _attend(self, pursuit: Pursuit, name: str, keep_going: Callable[[], bool]) -> None:
-        """Wait for the end: for ever, if the server has the goal, lives, and is not to cancel."""
-        period, heard_at = min(_QUIET, self._timeout / 2), time.monotonic()
-        wanted, gone = True, False
-
-        def has_news() -> bool:
-            return pursuit.ended.is_set() or (wanted and not keep_going())
-
-        while not pursuit.ended.is_set():
-            if wanted and not keep_going():
-                wanted, heard_at = False, time.monotonic()
-                self._in_executor(pursuit.cancel)
-            if self._within(period, has_news, pursuit.ended):
-                continue
-            if pursuit.was_heard() and pursuit.answered and wanted:
-                heard_at = time.monotonic()
-            elif gone or time.monotonic() - heard_at > self._timeout + period:
-                raise self._no_answer(name)
-            else:
-                # A server that shuts down sends its results just before it disappears.
-                gone = not pursuit.client.server_is_ready()
-                self._in_executor(pursuit.probe)
 
     def _in_executor(self, action: Callable[[], Any]) -> Any:
         # rclpy can lose an answer that overtakes a request sent from outside its executor.

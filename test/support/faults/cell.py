@@ -39,6 +39,10 @@ class Setup:
     seed: int = 0
     told_delay: float = 0.0  # s
 
+    @property
+    def period(self):
+        return self.parameters("controller").get("driver_period") or DT
+
     def parameters(self, node):
         profile = profile_of(PROFILES[self.robot] if self.hardware else "simulator", node)
         return profile | {"driver_delay": self.told_delay}
@@ -66,7 +70,7 @@ class Cell:
             adds=setup.hardware,
             noisy=setup.noisy,
         )
-        self.period = self.controller.options.driver_period or DT
+        self.period = setup.period
         self.time, self.delay, self.answers = 0.0, setup.delay, True
         self.spoilers, self.each_step, self.each_cycle = [], [], []
         self.sends_motors = setup.motors or setup.law == "flatness"

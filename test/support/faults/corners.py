@@ -3,13 +3,12 @@
 import numpy as np
 
 from support.faults import mishaps as bad
-from support.faults.arm import DT
 from support.faults.campaign import BEGINS, draw
 
 
 def starved_release(seed):
     """The controller is starved just as a hand lets the arm go."""
-    trial, rng = _without_mishaps(seed)
+    trial, rng = without_mishaps(seed)
     hand = _hand(rng, 0.25, [0.0, 0.1, 0.6], np.ones(len(trial.setup.q0)))
     starved = bad.Starved(hand.end + rng.uniform(-0.01, 0.03), rng.uniform(0.3, 1.2))
     trial.mishaps += [hand, starved]
@@ -18,7 +17,7 @@ def starved_release(seed):
 
 def held_wrist(seed):
     """A hand turns only the wrist, and before the arm has shown whether it has rotors."""
-    trial, rng = _without_mishaps(seed)
+    trial, rng = without_mishaps(seed)
     trial.setup.rotors = rng.choice(["absent", "unknown"], p=[0.7, 0.3]).item()
     wrist = np.arange(len(trial.setup.q0))[::-1] < 3
     trial.mishaps.append(_hand(rng, rng.uniform(0.2, 0.45), [0.1, 0.6], wrist))
@@ -27,7 +26,7 @@ def held_wrist(seed):
 
 def late_wall(seed):
     """A move ends just beyond a wall, where feedback presses about as hard as is allowed."""
-    trial, rng = _without_mishaps(seed)
+    trial, rng = without_mishaps(seed)
     setup, joint = trial.setup, rng.integers(2)
     if setup.robot != "panda" or setup.rotors == "unknown" or not np.any(trial.shift):
         return late_wall(rng.integers(2**32))
@@ -42,22 +41,18 @@ def late_wall(seed):
 def told_delay(seed):
     """The states are 10 to 35 ms late from the start, and `driver_delay` says so."""
     trial = untold_delay(seed)
-    trial.setup.told_delay = trial.setup.delay * _period(trial.setup)
+    trial.setup.told_delay = trial.setup.delay * trial.setup.period
     return trial
 
 
 def untold_delay(seed):
     """The same, but nothing tells of the delay until the arm moves."""
-    trial, rng = _without_mishaps(seed)
-    trial.setup.delay = round(rng.uniform(0.01, 0.035) / _period(trial.setup))
+    trial, rng = without_mishaps(seed)
+    trial.setup.delay = round(rng.uniform(0.01, 0.035) / trial.setup.period)
     return trial
 
 
-def _period(setup):
-    return setup.parameters("controller").get("driver_period") or DT
-
-
-def _without_mishaps(seed):
+def without_mishaps(seed):
     trial = draw(seed)
     trial.mishaps, trial.setup.settings = [], {}
     return trial, np.random.default_rng([seed, 1])

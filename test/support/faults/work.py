@@ -32,7 +32,7 @@ class Shift:
         self.robot = robot = described(setup.robot, setup.rotors == "known")
         parameters = setup.parameters("controller")
         self.controller = ArmController(robot, law=setup.law, **parameters)
-        self.period = parameters.get("driver_period", DT)
+        self.period = setup.period
         options = {"rotors": setup.rotors != "absent", "adds": setup.hardware, "noisy": setup.noisy}
         self.arm = RealArm(setup.robot, robot.home, rng, **options)
         self.time, self.load = 0.0, 0.0
