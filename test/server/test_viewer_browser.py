@@ -284,6 +284,24 @@ def test_stop_works_while_a_law_is_compiled(graph, tabs, tmp_path, monkeypatch):
     expect(page.locator("#controller-note")).not_to_contain_text("Preparing")
 
 
+def test_a_stop_that_is_refused_is_not_left_pending(graph, tabs):
+    graph.nodes["controller"].stop()
+    page = tabs.new_page()
+    page.route("**/scene", lambda route: route.fulfill(body=""))
+    graph.nodes["simulator"].send_signal(signal.SIGSTOP)
+    try:
+        profile = [CONFIG / "hardware" / "simulator.yaml"]
+        controller = graph.start("controller", files=profile, robot="panda")
+        graph.wait_for(lambda: graph.states[-1].mode == "waiting", "the new controller")
+        page.goto(graph.url)
+        page.get_by_role("button", name="STOP").click()
+        says(page, "controller-note", "STOP was refused")
+        expect(page.locator("#status")).not_to_contain_text("STOP is not confirmed")
+        assert controller.stop() == 0
+    finally:
+        graph.nodes["simulator"].send_signal(signal.SIGCONT)
+
+
 def test_the_page_says_when_its_server_is_gone_and_returns_with_it(graph, tabs):
     page = tabs.new_page()
     page.route("**/scene", lambda route: route.fulfill(body=""))
