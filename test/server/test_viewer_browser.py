@@ -294,6 +294,8 @@ def test_a_stop_that_is_refused_is_not_left_pending(graph, tabs):
         controller = graph.start("controller", files=profile, robot="panda")
         graph.wait_for(lambda: graph.states[-1].mode == "waiting", "the new controller")
         page.goto(graph.url)
+        says(page, "status", "No joint states come")
+        expect(page.locator("#status")).not_to_contain_text("silent")
         page.get_by_role("button", name="STOP").click()
         says(page, "controller-note", "STOP was refused")
         expect(page.locator("#status")).not_to_contain_text("STOP is not confirmed")
