@@ -21,7 +21,13 @@ from support.faults.work import Shift
 
 SHIFT = 180.0  # s
 PARTS = ("cost", "campaign", "corners", "work")
-CORNERS = (corners.starved_release, corners.held_wrist, corners.late_wall, corners.told_delay)
+CORNERS = (
+    corners.starved_release,
+    corners.held_wrist,
+    corners.late_wall,
+    corners.lost_together,
+    corners.told_delay,
+)
 Draw = Callable[[int], campaign.Trial]
 
 

@@ -16,6 +16,7 @@ from robot_mechanics.ros.wire import CommandWriter, StateReader
 from robot_mechanics.runtime.feed import Feed
 
 TAKEOVER_TOPIC = "guard_takeover"
+BRAKING_TOPIC = "guard_expects_braking"
 
 
 def command_topic(output: str) -> str:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from robot_mechanics_interfaces.msg import ControllerState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 
 from robot_mechanics._latch import Latch
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.arm_link import TAKEOVER_TOPIC, ArmLink, command_topic
+from robot_mechanics.ros.arm_link import BRAKING_TOPIC, TAKEOVER_TOPIC, ArmLink, command_topic
 from robot_mechanics.ros.controller.parameters import DRIVE_PARAMETERS, read_options
 from robot_mechanics.ros.controller.reports import Diagnostics
 from robot_mechanics.ros.conversions import doubles
@@ -40,6 +40,7 @@ class GuardNode(RobotNode):
         self._commands = PolledTopic(self, Float64MultiArray, command_topic(options.output))
         self._takeovers = self.create_publisher(Float64MultiArray, TAKEOVER_TOPIC, qos.RELIABLE)
         self._states = self.create_publisher(ControllerState, "~/state", qos.RELIABLE)
+        self.create_subscription(Bool, BRAKING_TOPIC, self._expect_braking, qos.LATCHED)
         self._diagnostics = Diagnostics(self)
         self._news = self.create_guard_condition(self._report)
         self.create_wall_timer(0.5, self._report)
@@ -60,6 +61,9 @@ class GuardNode(RobotNode):
                 self._takeovers.publish(Float64MultiArray(data=doubles(command)))
             if guard.mode is not before:
                 self._news.trigger()
+
+    def _expect_braking(self, message: Bool) -> None:
+        self._guard.expects_braking = message.data
 
     def _report(self) -> None:
         mode = self._guard.mode

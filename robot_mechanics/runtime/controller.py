@@ -108,6 +108,10 @@ class Controller:
     def braking(self) -> bool:
         return bool(self.cycle.w["mode"] == BRAKING)
 
+    @property
+    def brakes_without_states(self) -> bool:
+        return self.options.state_timeout > 0.0
+
     def step(self, t: float, q: Any = None, v: Any = None) -> bool:
         """One cycle. True if ``cycle.command`` is to be sent."""
         if q is not None:

@@ -29,6 +29,7 @@ from robot_mechanics.runtime.options import ControllerLimits, Options, commanded
 from robot_mechanics.runtime.runaway import Runaway
 
 URGENT_SHARE = 0.2  # of the timeout: all that is waited near a limit, or on spoiled states
+_IN_FLIGHT = 2  # messages that one side may seem to be ahead by, even in lockstep
 
 
 class GuardMode(str, Enum):
@@ -39,7 +40,11 @@ class GuardMode(str, Enum):
 
 
 class Guard:
-    """Feed ``states`` and :meth:`heard`, and publish what :meth:`update` returns."""
+    """Feed ``states`` and :meth:`heard`, and publish what :meth:`update` returns.
+
+    If states and commands cease together, a simulation may have been paused. That is no excuse for
+    a controller that would have braked without states: set ``expects_braking`` for it.
+    """
 
     def __init__(self, robot: Robot, options: Options, *, timeout: float, damping: float) -> None:
         """``timeout`` is how long states may go unanswered (s), ``damping`` is d (1/s)."""
@@ -52,10 +57,10 @@ class Guard:
         self.cycle.set_stop_gains(damping**2 / 4, damping)
         self.cycle.set(brakes_hard=True, law_damping=damping, follows=True)
         self._timeout, self._damping = timeout, damping
-        self._armed = self._in_charge = False
+        self.expects_braking = self._armed = self._in_charge = False
         self._unanswered_since: float | None = None
         self._gap_excused = False
-        self._heard_in_silence = 0
+        self._heard_in_silence = self._unanswered = 0
         self._runaway = Runaway(self.cycle, timeout)
 
     @property
@@ -69,9 +74,9 @@ class Guard:
         if not self.cycle.take_foreign_command(command):
             return
         if self._in_charge:
-            self.cycle.set(phase=WATCHING, cause=causes.NONE, yielding=False, state_timeout=0.0)
+            self.cycle.set(phase=WATCHING, cause=causes.NONE, yielding=False)
         self._armed, self._in_charge, self._unanswered_since = True, False, None
-        self._heard_in_silence += 1
+        self._heard_in_silence, self._unanswered = self._heard_in_silence + 1, 0
 
     def update(self, now: float) -> Array | None:
         """The command to publish, or None while the controller is in charge.
@@ -83,22 +88,25 @@ class Guard:
         if not self._armed:
             return None
         if q is not None:
-            self._heard_in_silence = 0
-        # Without states a live controller brakes the arm, and those commands must not cease either.
-        braking = self._heard_in_silence > 2
-        if not self._in_charge and (q is not None or braking):
-            if braking:
-                cycle.w["state_timeout"] = self._timeout
-            waited = self._unanswered_for(now)
-            runs_away = waited and q is not None and self._runaway.judge(now, waited)
-            if (runs_away or self._waited_enough(waited)) and cycle.w["phase"] == WATCHING:
-                cycle.do(TAKE_OVER)
-                cycle.set(state_timeout=np.inf, command=cycle["foreign_command"])
-                self._in_charge = True
-            elif not braking:
-                cycle.w["state_timeout"] = 0.0
+            self._heard_in_silence, self._unanswered = 0, self._unanswered + 1
+        if not self._in_charge:
+            self._watch(now, has_state=q is not None)
         due = cycle.step(t, q, v) & COMMAND
         return cycle.command if due and cycle.w["phase"] == STOPPED else None
+
+    def _watch(self, now: float, *, has_state: bool) -> None:
+        cycle, w = self.cycle, self.cycle.w
+        # Either side has gone on without the other, so a silence is no pause in lockstep.
+        runs_on = max(self._heard_in_silence, self._unanswered) > _IN_FLIGHT
+        w["state_timeout"] = self._timeout if runs_on or self.expects_braking else 0.0
+        if not (has_state or runs_on or (self.expects_braking and w["blind"])):
+            return
+        waited = self._unanswered_for(now)
+        runs_away = waited and has_state and self._runaway.judge(now, waited)
+        if (runs_away or self._waited_enough(waited)) and w["phase"] == WATCHING:
+            cycle.do(TAKE_OVER)
+            cycle.set(state_timeout=np.inf, command=cycle["foreign_command"])
+            self._in_charge = True
 
     def _unanswered_for(self, now: float) -> float:
         """Counted from a state, so that an arm that falls silent does not blame the controller."""

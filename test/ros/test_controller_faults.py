@@ -17,8 +17,10 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_action_status_default
 from robot_mechanics_interfaces.msg import ControllerState
+from std_msgs.msg import Bool
 
 from robot_mechanics import Robot
+from robot_mechanics.ros import qos
 from robot_mechanics.simulation import BuiltinPlant
 from support.driver import ACTION, IMPERFECT, PLAIN, Driver, Operator, as_sent
 from support.ros import Graph
@@ -286,6 +288,31 @@ def test_the_guard_takes_over_from_a_dead_or_frozen_controller(number):
             with graph.idling():
                 graph.spin(3.5)  # a reliable topic would by now have sent missed takeovers again
             assert arm.state.mode == "holding"
+
+
+@pytest.mark.once
+def test_the_guard_tells_a_pause_in_lockstep_from_a_controller_that_died_with_the_states():
+    with started(guard=True, state_timeout=0.0) as (arm, driver):
+        graph = arm.graph
+        guard = graph.listen(ControllerState, "guard/state")
+        graph.wait_for(lambda: guard and guard[-1].mode == "watching")
+        with driver.lock:
+            graph.spin(2.0 * GUARD_TIMEOUT)
+        assert {state.mode for state in guard} <= {"waiting", "watching"}
+        promises = graph.listen(Bool, "guard_expects_braking", qos.LATCHED)
+        arm.set(state_timeout=3.0)
+        graph.wait_for(lambda: promises and promises[-1].data)
+
+        def fail_together():
+            graph.processes[0].send_signal(signal.SIGKILL)
+            driver.tamper = lambda *_: []
+            driver.patience = SLOW_STEP
+
+        at_step(driver, in_mid_move, fail_together)
+        arm.send(HOME + SWING, 1.5)
+        graph.wait_for(lambda: guard[-1].fault == "controller_silent")
+        driver.tamper = as_sent
+        assert_rests_inside_limits(arm, driver)
 
 
 @pytest.mark.once

@@ -8,7 +8,13 @@ from support.faults import mishaps as bad
 from support.faults.arm import described
 from support.faults.campaign import BEGINS, Trial, draw
 from support.faults.cell import Cell, Setup
-from support.faults.corners import held_wrist, starved_release, told_delay, untold_delay
+from support.faults.corners import (
+    held_wrist,
+    lost_together,
+    starved_release,
+    told_delay,
+    untold_delay,
+)
 from support.faults.rules import broken_rules, tool_travel
 from support.faults.work import Shift
 
@@ -338,8 +344,9 @@ FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 
 FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
 FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
 FOUND += [903803, 904061, 1004188, 1005793, 1008207, 1008544, 1009283, 1106590, 1109400]
+FOUND += [1106673]
 # hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 908986, 1002367, 1009720, 1102539, 1104929, 1106673]
+NOT_CURED = [900645, 903353, 908986, 1002367, 1009720, 1102539, 1104929]
 still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
 
 
@@ -363,6 +370,7 @@ UNTOLD_DELAYS += [273, 281, 293, 381, 391, 455, 457]
     [
         *((starved_release, seed) for seed in STARVED_RELEASES),
         *((held_wrist, seed) for seed in HELD_WRISTS),
+        *((lost_together, seed) for seed in range(30)),
         *((told_delay, seed) for seed in (19, 26, 96, 159, 175, 237, 249, 293)),
         *((untold_delay, seed) for seed in UNTOLD_DELAYS),
         pytest.param(held_wrist, 1825, marks=still_fails),

@@ -358,6 +358,31 @@ def test_the_guard_does_not_blame_the_controller_for_a_silent_arm():
     assert rig.guard.mode == "watching"
 
 
+@pytest.mark.parametrize(("expects_braking", "unanswered"), [(True, 0.0), (False, 0.004)])
+def test_the_guard_brakes_when_the_states_cease_with_the_commands(expects_braking, unanswered):
+    rig, _ = guarded()
+    rig.guard.expects_braking, rig.frozen, before = expects_braking, True, rig.plant.q
+    rig.run(unanswered)
+    rig.tamper = lambda *_: []
+    rig.run(0.4)
+    assert np.abs(rig.plant.v).max() < 0.25  # from 0.9
+    assert np.abs(rig.plant.q - before).max() < 0.1
+
+
+@pytest.mark.parametrize("period", [0.001, 0.01, 0.1])
+def test_a_guard_that_expects_braking_waits_for_the_states_of_a_slow_driver(period):
+    guard = Guard(PANDA, Options(**PLAIN), timeout=0.02, damping=30.0)
+    guard.expects_braking, weight = True, PANDA.gravity_torque(HOME)
+    guard.heard(weight)
+    for step in range(1000):
+        now, due = 1.0 + 1e-3 * step, step % round(1e3 * period) == 0
+        if due:
+            guard.states.add(PANDA.joint_names, HOME, np.zeros(7), now)
+        assert guard.update(now) is None
+        if due:
+            guard.heard(weight)
+
+
 @pytest.mark.parametrize("answered", [False, True])
 def test_the_guard_judges_states_that_come_slower_than_its_timeout(answered):
     guard = Guard(PANDA, Options(**PLAIN), timeout=0.02, damping=30.0)

@@ -5,11 +5,11 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from robot_mechanics_interfaces.msg import ControllerState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 
 from robot_mechanics._latch import Latch
 from robot_mechanics.ros import qos
-from robot_mechanics.ros.arm_link import TAKEOVER_TOPIC, ArmLink
+from robot_mechanics.ros.arm_link import BRAKING_TOPIC, TAKEOVER_TOPIC, ArmLink
 from robot_mechanics.ros.controller.manager import Manager
 from robot_mechanics.ros.node import RobotNode
 from robot_mechanics.ros.polling import PolledTopic
@@ -25,6 +25,8 @@ class TopicRoute:
         # Best effort: what a frozen controller missed must not be sent again after a reset.
         self._takeovers = PolledTopic(node, Float64MultiArray, TAKEOVER_TOPIC, qos.SENSOR)
         self._guard_states = PolledTopic(node, ControllerState, "guard/state")
+        self._promises = node.create_publisher(Bool, BRAKING_TOPIC, qos.LATCHED)
+        self._promised: bool | None = None
         output = controller.options.output
         self._link = ArmLink(
             node, controller.states, node.robot.dof, output, beside=self._takeovers
@@ -68,6 +70,9 @@ class TopicRoute:
                 link.send(command)
             if controller.observers.payload is not None:
                 controller.observers.update()
+        if self._promised != (brakes := controller.brakes_without_states and not simulated):
+            self._promised = brakes
+            self._promises.publish(Bool(data=brakes))
         return came
 
     def problems(self) -> list[str]:

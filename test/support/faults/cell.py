@@ -62,6 +62,7 @@ class Cell:
         parameters = setup.parameters("guard")
         timeout = parameters.pop("timeout", 0.05)
         self.guard = Guard(robot, Options(**parameters), timeout=timeout, damping=30.0)
+        self.guard.expects_braking = self.controller.brakes_without_states
         self.arm = RealArm(
             setup.robot,
             robot.home if setup.q0 is None else setup.q0,

@@ -38,6 +38,14 @@ def late_wall(seed):
     return trial
 
 
+def lost_together(seed):
+    """The controller freezes and the states cease, within the guard's timeout of each other."""
+    trial, rng = without_mishaps(seed)
+    start = BEGINS + rng.uniform(0.1, 0.9) * trial.duration
+    trial.mishaps += [bad.Silent(start, 0.8), bad.BadStates(start + rng.uniform(-0.02, 0.05), 0.6)]
+    return trial
+
+
 def told_delay(seed):
     """The states are 10 to 35 ms late from the start, and `driver_delay` says so."""
     trial = untold_delay(seed)
