@@ -46,7 +46,9 @@ def judge_inertia(w: Record) -> None:
         sure = max(weight * (w.phase == RUNNING), w.weighs * abs(w.proven[j]))
         w.lately_carried[j] = max(_INERTIA_PER_TORQUE * sure, kept * w.lately_carried[j] + 1e-100)
     if w.steady_for > 0.0 and w.phase != STOPPED:
-        w.gearing = shown / evidence
+        # A weight that is taken up misleads the fit, and takes no rotors away.
+        kept_gears = w.weighs and w.gearing >= _GEARED
+        w.gearing = max(shown / evidence, _GEARED) if kept_gears else shown / evidence
 
 
 @inline

@@ -127,7 +127,8 @@ def time_response(w: Record, needed: Array) -> None:
     # Friction makes an arm late too, and a hand that moves it can match, but neither in size.
     gain, match = w.lag_sums[0, best] / w.lag_sums[1, best], _match(w, best)
     better = match > _GOOD_MATCH and 1.0 - match < 0.49 - 0.5 * _match(w, w.lag_index)
-    certain = w.reversals >= (1 if gain > _FULL_GAIN else 3)
+    # A weight that is taken up gives one swing too.
+    certain = w.reversals >= (1 if gain > _FULL_GAIN and not w.weighs else 3)
     delay = LAGS[best] * w.usual_step
     harmless = (delay + 0.5 * w.usual_step) * _damping(w) * w.softness < _DAMPING_TIMES_LAG
     if better and _LEAST_GAIN < gain < 1.2 and (harmless or (certain and delay < LONGEST_DELAY)):
@@ -145,6 +146,14 @@ def _set_lag(w: Record, index: int) -> None:
 @inline
 def _take_longest_delay(w: Record) -> None:
     w.delay = max(w.matched_delay, w.first_delay, w.driver_delay)
+
+
+@inline
+def withdraw_first_delay(w: Record) -> None:
+    """The gains return at once: it may have been a weight's doing, which a soft arm would drop."""
+    before, w.first_delay = lag(w), 0.0
+    _take_longest_delay(w)
+    w.softness = min(w.softness * before / lag(w), 1.0)
 
 
 @inline

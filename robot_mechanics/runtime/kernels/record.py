@@ -102,7 +102,7 @@ def layout(room: int) -> np.dtype[Any]:
         *numbers("guard_silence"),
     ]
     sensing = [
-        *flags("blind has_motors motors_good all_still all_were_still observed"),
+        *flags("blind has_motors motors_good all_still all_were_still halted observed"),
         *counts("doubt doubt_joint samples were_moving"),
         *numbers("doubt_value doubt_before doubted_for called_at sampled_at seen_at silence"),
         *numbers("dt pending motor_silence"),

@@ -23,6 +23,7 @@ _FIRST_REACH = 0.3  # between two states, before their times are known
 _STAMP_JITTER = 0.005
 _HARDEST_ACCELERATION = 100.0
 _HARDEST_STOP = 40.0  # a joint that reads as still any sooner has a frozen encoder
+_STEADY = 0.3  # of a velocity, by which it may differ from the one before
 _NEAR_PREDICTION = 0.05
 _SIGNS_OF_LIFE = 5.0  # changes that a position must show after a leap before it counts again
 _CLAIMED_MOTION = 0.02  # a reported speed above this is no noise
@@ -71,6 +72,7 @@ def accept(w: Record, step: float) -> bool:
         if w.wraps[j]:
             w.given_q[j] = nearest_turn(w.given_q[j], w.raw_q[j])
         w.all_still &= w.given_q[j] == w.raw_q[j]
+    _notice_halt(w, step)
     unmoved = w.doubt == causes.UNMOVED and w.given_q[w.doubt_joint] == w.raw_q[w.doubt_joint]
     unmoved &= w.all_still or not (w.all_were_still or w.doubted_for > _AT_REST_BY)
     trusted = not unmoved
@@ -176,6 +178,19 @@ def _halts_unseen(w: Record, step: float) -> bool:
 
 
 @inline
+def _notice_halt(w: Record, step: float) -> None:
+    """Set `halted` while the arm stands, if it lost its speed faster than friction can take it."""
+    zeros, excess = True, 0.0
+    for j in range(w.dof):
+        zeros &= w.given_v[j] == 0.0
+        # A velocity that is a difference of counts drops to zero all the time.
+        if abs(w.raw_change[j]) < _STEADY * abs(w.raw_v[j]):
+            momentum = (w.mass[j, j] + w.rotor_estimate[j]) * w.raw_v[j]
+            excess += (momentum / (w.stiction[j] * step)) ** 2
+    w.halted = zeros and (excess > 1.0 or (w.halted and w.all_still))
+
+
+@inline
 def _judge_position(w: Record, j: int, step: float) -> bool:
     q, v = w.given_q[j], w.given_v[j]
     moved, repeated = q - w.raw_q[j], v == w.raw_v[j]
@@ -235,6 +250,7 @@ def _is_frozen(w: Record, j: int, step: float, repeated: bool) -> bool:
     abrupt = w.speed_at_stop[j] ** 2 > 2.0 * _HARDEST_STOP * (resolution + 1e-4)
     asked = min(w.speed_at_stop[j], ABSURD if w.phase == WATCHING else 2.0 * abs(w.rows[1, j]))
     # A light joint on its own may stick that suddenly.
+    abrupt |= w.halted
     if abrupt or (w.all_still and w.were_moving > is_light(w, j) and asked > 2.0 * _CLAIMED_MOTION):
         claimed = max(claimed, w.speed_at_stop[j])
     w.owed[j] = w.owed[j] + claimed * step if claimed > _CREEP else 0.0

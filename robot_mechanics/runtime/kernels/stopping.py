@@ -92,7 +92,10 @@ def attend_stop(w: Record) -> None:
     """Keep the reference of a stop with an arm that does not move as it was meant to."""
     if w.source == BRAKE:
         for j in range(w.dof):
-            if math.copysign(1.0, w.rows[1, j]) * w.v[j] < abs(w.rows[1, j]) - _LEFT_BEHIND:
+            # A joint that has overshot, or sinks, needs the torque that its error gives it.
+            way = math.copysign(1.0, w.brake_v[j])
+            behind = w.rows[1, j] != 0.0 and way * (w.rows[0, j] - w.q[j]) >= 0.0
+            if behind and way * (w.rows[1, j] - w.v[j]) > _LEFT_BEHIND:
                 brake_joint(w, j, w.q[j], w.v[j] if w.v[j] * w.rows[1, j] > 0.0 else 0.0)
                 take_twist(w, j)
             # An arm that is heavier than its model brakes late, which near a limit is too late.

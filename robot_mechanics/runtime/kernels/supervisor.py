@@ -82,6 +82,9 @@ def trip(w: Record, cause: int, joint: int, value: float, bound: float) -> None:
     if w.output != EFFORT:
         if first:
             slow_down(w)
+    elif cause == causes.TRACKING_ERROR and _sinks(w, joint):
+        catch_weight(w)
+        return
     elif reaction == GIVE_WAY:
         give_way(w)
     elif cause == causes.JOINT_LIMIT and first and w.compliant and _falls(w, joint):
@@ -161,6 +164,13 @@ def run_from_state(w: Record, rebrake: bool) -> None:
 def _is_braking(w: Record) -> bool:
     """Whether a fault's brake is at work, which starting again would only weaken."""
     return w.phase == STOPPED and w.source in (BRAKE, DAMP)
+
+
+@inline
+def _sinks(w: Record, j: int) -> bool:
+    """Whether a weight has taken a joint from its reference, and would go on if let."""
+    weighs = looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
+    return bool(weighs and w.v[j] * w.smooth[TORQUE, j] < 0.0)
 
 
 @inline

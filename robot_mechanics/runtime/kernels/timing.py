@@ -15,6 +15,7 @@ from robot_mechanics._checks import Array
 from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
+from robot_mechanics.runtime.kernels.loop import withdraw_first_delay
 from robot_mechanics.runtime.kernels.record import (
     FRICTION_TERMS,
     HISTORY,
@@ -34,6 +35,7 @@ _LEAST_NOISE = 1e-3  # rad/s or m/s
 _USUAL_DRAG = 2.0  # 1/s; viscous friction over inertia
 _USUAL_KNEE, _ROUGHNESS = 0.1, 5e-4  # of `stiction`: how friction changes with speed, and by chance
 _MASS_ERROR = 0.1
+_SHOWN_BY = 0.2  # s of sliding; what looks like a weight after that is one, and no delay
 _EVERY = 4  # cycles between two comparisons
 _MOST_SAMPLES = 40.0  # that a slide counts for, each a millisecond: its errors are not independent
 # The evidence needed. Chance gives more in a long search, and a late loop would have rung by then.
@@ -158,9 +160,13 @@ def _choose_lag(w: Record) -> None:
             quick = min(quick, total[k])
         elif _HARMLESS < lag < _LONGEST_LAG and total[k] < slow:
             slow, slow_lag = total[k], lag
+    loaded = False
+    for j in range(w.dof if w.slid_for > _SHOWN_BY else 0):
+        loaded |= w.carried[j] > 0.0
     needed = min(_FOR_LATE + _MORE_PER_SECOND * w.slid_for, _MOST_FOR_LATE)
     # Motion that no lag explains is fitted best by the longest, which hides the most.
-    if quick - slow > needed and slow < total[len(LAGS) - 1]:
+    if quick - slow > needed and slow < total[len(LAGS) - 1] and not loaded:
         w.first_delay = slow_lag
     elif slow - quick > _FOR_QUICK:
-        w.first_delay, w.shown_quick = 0.0, True
+        w.shown_quick = True
+        withdraw_first_delay(w)
