@@ -99,6 +99,12 @@ def rotor_evidence(w: Record, j: int) -> float:
 
 
 @inline
+def fitted_rotor(w: Record, j: int) -> float:
+    square, product = apart_from_drag(w, j)
+    return product / (square + _DOUBT_OF_ROTOR)
+
+
+@inline
 def most_credible_rotor(w: Record, j: int) -> float:
     """Braking for more would reverse a light joint, and feedback for more would make it ring."""
     return float(min(_HEAVIEST_ROTOR * w.usual_rotor[j], w.mass[j, j] + 2.0 * w.proven_rotor[j]))
@@ -173,9 +179,7 @@ def _fit(w: Record, j: int) -> None:
     products = s * s, s * a, a * a, s * y, a * y
     for k in range(5):
         sums[k, j] = kept * sums[k, j] + w.dt * products[k]
-    square, product = apart_from_drag(w, j)
-    rotor = product / (square + _DOUBT_OF_ROTOR)
-    w.rotor_estimate[j] = clip(rotor, 0.0, most_credible_rotor(w, j))
+    w.rotor_estimate[j] = clip(fitted_rotor(w, j), 0.0, most_credible_rotor(w, j))
     drag = (sums[3, j] - sums[1, j] * w.rotor_estimate[j]) / (sums[0, j] + _DOUBT_OF_DRAG)
     # No friction is less than none. A weight that is taken up passes for a lack of it.
     modelled = joint_friction(w.friction[j], 1.0) - joint_friction(w.friction[j], 0.0)

@@ -13,7 +13,13 @@ from robot_mechanics._kernels.compiling import inline, routine
 from robot_mechanics._kernels.matrices import clip
 from robot_mechanics.runtime.kernels.completion import share_of
 from robot_mechanics.runtime.kernels.inertia import bearable_rotor, geared, weaken
-from robot_mechanics.runtime.kernels.load import SPEEDING, TORQUE, may_be_geared, rotor_evidence
+from robot_mechanics.runtime.kernels.load import (
+    SPEEDING,
+    TORQUE,
+    fitted_rotor,
+    may_be_geared,
+    rotor_evidence,
+)
 from robot_mechanics.runtime.kernels.loop import lag
 from robot_mechanics.runtime.kernels.mechanics import (
     MUCH_LIKE_A_WEIGHT,
@@ -75,6 +81,9 @@ def stiffen(w: Record) -> None:
         if lifts and late < _LONG_LAG and is_light(w, j):
             lacking = max(min(w.carried[j], usual) - w.rotor[j], 0.0)
             w.rotor[j] += share_of(w.dt, _LIFT_TIME) * lacking
+        if not led and _coasts(w, j):
+            own = gears * rotor_evidence(w, j) * min(fitted_rotor(w, j), w.most_rotor[j])
+            w.rotor[j] = max(w.rotor[j], own)
         w.proven_rotor[j] = min(w.proven_rotor[j], w.rotor[j])
         w.growth[j] = w.rotor[j] - before if w.rotor[j] > 1.005 * before else 0.0
 
@@ -152,6 +161,13 @@ def _may_grow(w: Record, lifts: bool) -> bool:
     soft = w.phase == RUNNING and (w.compliant or w.needs_motors)
     soft &= not (w.limp and geared(w) > 0.0)
     return not (held or soft or w.yielding)
+
+
+@inline
+def _coasts(w: Record, j: int) -> bool:
+    """Whether a light joint outruns a stop, as a rotor does that is braked like a bare link."""
+    outruns = abs(w.v[j]) > abs(w.rows[1, j]) + _KICK and w.v[j] * (w.rows[0, j] - w.q[j]) <= 0.0
+    return bool(outruns and w.phase != RUNNING and is_light(w, j))
 
 
 @inline
