@@ -26,7 +26,12 @@ CORNERS = (
     corners.held_wrist,
     corners.late_wall,
     corners.lost_together,
+    corners.close_pair,
+    corners.cramped_move,
+    corners.sinking_wrist,
+    corners.slow_freeze,
     corners.told_delay,
+    corners.untold_delay,
 )
 Draw = Callable[[int], campaign.Trial]
 
@@ -34,7 +39,7 @@ Draw = Callable[[int], campaign.Trial]
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="300 runs and 12 minutes of work")
-    parser.add_argument("--only", choices=(*PARTS, "untold_delay"))
+    parser.add_argument("--only", choices=(*PARTS, *(each.__name__ for each in CORNERS)))
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     args, _ = parser.parse_known_args(argv)
     runs, shifts = (300, 4) if args.quick else (10_000, 200)
@@ -43,8 +48,8 @@ def main(argv: list[str]) -> int:
         "cost": cost,
         "campaign": partial(run_campaign, campaign.draw, range(args.first, args.first + runs)),
         "corners": partial(run_corners, few),
-        "untold_delay": partial(run_campaign, corners.untold_delay, few),
         "work": partial(run_work, range(args.first, args.first + shifts)),
+        **{each.__name__: partial(run_campaign, each, few) for each in CORNERS},
     }
     met = [parts[name]() for name in ([args.only] if args.only else PARTS)]
     return 0 if all(met) else 1

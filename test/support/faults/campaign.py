@@ -98,14 +98,14 @@ def draw(seed):
         trial.shift = 0.0
         trial.twist = rng.uniform(-0.1, 0.1, 6) if kind < 0.1 else None
     start = BEGINS + rng.uniform(0.1, 0.9) * trial.duration
-    trial.mishaps.append(_mishap(rng, start, trial, None))
+    trial.mishaps.append(draw_mishap(rng, start, trial, None))
     if rng.random() < 0.5:
         soon = rng.uniform(0.0, 0.15) if rng.random() < 0.6 else rng.uniform(0.15, 1.0)
-        trial.mishaps.append(_mishap(rng, start + soon, trial, type(trial.mishaps[0])))
+        trial.mishaps.append(draw_mishap(rng, start + soon, trial, type(trial.mishaps[0])))
     return trial
 
 
-def _mishap(rng, start, trial, other_than):
+def draw_mishap(rng, start, trial, other_than):
     setup, dof = trial.setup, len(trial.setup.q0)
     moving = rng.uniform(0.4, 1.0)
     by_hand = rng.choice([0.0, 0.1, 0.6]) * rng.choice([-1.0, 0.0, 1.0], dof)

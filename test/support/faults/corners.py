@@ -3,7 +3,8 @@
 import numpy as np
 
 from support.faults import mishaps as bad
-from support.faults.campaign import BEGINS, draw
+from support.faults.arm import described
+from support.faults.campaign import BEGINS, draw, draw_mishap
 
 
 def starved_release(seed):
@@ -46,6 +47,59 @@ def lost_together(seed):
     return trial
 
 
+def close_pair(seed):
+    """A second mishap comes just as the first begins or ends."""
+    trial, rng = without_mishaps(seed)
+    first = _lasting_mishap(rng, BEGINS + rng.uniform(0.1, 0.9) * trial.duration, trial, None)
+    moment = first.end if first.end < np.inf and rng.random() < 0.5 else first.start
+    start = max(moment + rng.uniform(-0.02, 0.04), first.start)
+    trial.mishaps += [first, _lasting_mishap(rng, start, trial, type(first))]
+    return trial
+
+
+def cramped_move(seed):
+    """The campaign's mishaps, while the Panda's fastest joint heads for a limit."""
+    trial, rng = draw(seed), np.random.default_rng([seed, 2])
+    if trial.setup.robot != "panda" or not np.any(trial.shift):
+        return cramped_move(rng.integers(2**32))
+    limits, joint = described("panda").limits, np.abs(trial.shift).argmax()
+    room, shift = rng.uniform(0.05, 0.15), trial.shift[joint]
+    end = limits.upper[joint] - room if shift > 0 else limits.lower[joint] + room
+    trial.setup.q0[joint] = end - shift
+    return trial
+
+
+def sinking_wrist(seed):
+    """The Panda takes up a load near its wrist's limit: alone, at a stop or as a delay grows."""
+    trial, rng = without_mishaps(seed)
+    if trial.setup.robot != "panda":
+        return sinking_wrist(rng.integers(2**32))
+    q0, lowest = trial.setup.q0, described("panda").limits.lower[5]
+    q0[5] = lowest + rng.uniform(0.15, 0.5)
+    if np.any(trial.shift):
+        trial.shift[5] = max(trial.shift[5], 0.15 + lowest - q0[5])
+    start = BEGINS + rng.uniform(0.1, 0.9) * trial.duration
+    trial.mishaps.append(bad.Load(start, mass=rng.uniform(1.0, 2.0)))
+    if (second := rng.integers(3)) == 1:
+        trial.mishaps.append(bad.Stop(start + rng.uniform(-0.05, 0.15)))
+    elif second == 2:
+        start += rng.uniform(-0.1, 0.1)
+        trial.mishaps.append(bad.Late(start, 0.4, rng.uniform(0.01, 0.035)))
+    return trial
+
+
+def slow_freeze(seed):
+    """Noise-free states freeze as a slow move begins or ends, where an arm may also stick."""
+    trial, rng = without_mishaps(seed)
+    if not np.any(trial.shift) or trial.speed > 0.5:
+        return slow_freeze(rng.integers(2**32))
+    trial.setup.noisy, share = False, rng.uniform(0.1, 0.25)
+    start = BEGINS + (share if rng.random() < 0.5 else 1.0 - share) * trial.duration
+    kind = rng.choice(["repeated at rest", "repeated"]).item()
+    trial.mishaps.append(bad.BadStates(start, 0.6, kind))
+    return trial
+
+
 def told_delay(seed):
     """The states are 10 to 35 ms late from the start, and `driver_delay` says so."""
     trial = untold_delay(seed)
@@ -64,6 +118,18 @@ def without_mishaps(seed):
     trial = draw(seed)
     trial.mishaps, trial.setup.settings = [], {}
     return trial, np.random.default_rng([seed, 1])
+
+
+def _lasting_mishap(rng, start, trial, other_than):
+    """With the campaign's commonest kinds thinned out."""
+    while True:
+        if other_than is None:
+            trial.setup.settings = {}
+        mishap = draw_mishap(rng, start, trial, other_than)
+        brief = isinstance(mishap, bad.BadStates) and mishap.duration < 0.5
+        share = {bad.Ignored: 0.5, bad.Wall: 0.6, bad.Silent: 0.6}.get(type(mishap), 1.0)
+        if not brief and rng.random() < share:
+            return mishap
 
 
 def _hand(rng, start, distances, joints):
