@@ -8,14 +8,9 @@ from support.faults import mishaps as bad
 from support.faults.arm import described
 from support.faults.campaign import BEGINS, Trial, draw
 from support.faults.cell import Cell, Setup
-from support.faults.corners import (
-    held_wrist,
-    lost_together,
-    starved_release,
-    told_delay,
-    untold_delay,
-)
+from support.faults.corners import close_pair
 from support.faults.rules import broken_rules, tool_travel
+from support.faults.seeds import CURED, NOT_CURED
 from support.faults.work import Shift
 
 pytestmark = pytest.mark.once
@@ -330,55 +325,33 @@ def test_default_impedance_moves_a_wrist_without_rotor_data_and_a_hand_still_win
     assert cell.arm.q[last] - cell.robot.home[last] < 0.15 and cell.faults == []
 
 
-# Seeds on which the campaign has found a fault in the controller.
-FOUND = [3, 6, 27, 50, 73, 75, 77, 83, 102, 155, 183, 199, 211, 215, 221]
-FOUND += [249, 313, 363, 588, 771, 844, 1148, 2343, 2467, 2795, 2877, 4440, 4630]
-FOUND += [84, 189, 231, 871, 922, 1137, 1236, 1425, 1447, 1578, 1841, 2110, 2544, 2629]
-FOUND += [3827, 4226, 4488, 4557, 4619, 6927, 6987, 7513, 7795, 8364, 8518, 9432, 9915]
-FOUND += [257, 675, 1388, 1935, 2074, 2741, 3005, 3317, 3337, 3734, 3857, 4163, 4614, 4903, 5016]
-FOUND += [5145, 5378, 5676, 5995, 6010, 6096, 6241, 6408, 6631, 7079, 7365, 7399, 7770, 8146]
-FOUND += [1349, 7487, 8033, 8306, 8372, 8796, 9371, 9372, 9575, 9834, 6364, 7258, 8774, 9216, 5575]
-FOUND += [100352, 103882, 105585, 201862, 202442, 204171, 100063, 101543, 103191, 202450, 202667]
-FOUND += [204588, 302535, 1674, 9085, 402657, 404809, 406034, 406813, 407112, 608873, 609225]
-FOUND += [5704, 101351, 104853, 302516, 303696, 407246, 407538, 543754, 600441, 600759, 602156]
-FOUND += [602429, 604194, 605043, 605755, 606713, 609805, 700301, 700561, 701383, 800633]
-FOUND += [800458, 801923, 802547, 804238, 806440, 806584, 809945, 900587, 901919, 903595]
-FOUND += [903803, 904061, 1004188, 1005793, 1008207, 1008544, 1009283, 1106590, 1109400]
-FOUND += [1106673]
-# hardware.md describes these. One that is cured fails here, until it has left both lists.
-NOT_CURED = [900645, 903353, 908986, 1002367, 1009720, 1102539, 1104929]
-still_fails = pytest.mark.xfail(strict=True, raises=AssertionError, reason="a known failure")
+def cases(seeds, *marks):
+    return [
+        pytest.param(drawn, seed, marks=marks, id=f"{drawn.__name__}-{seed}")
+        for drawn, some in seeds.items()
+        for seed in some
+    ]
 
 
 @pytest.mark.parametrize(
-    "seed",
-    [*FOUND, *range(20_000, 20_060), *(pytest.param(x, marks=still_fails) for x in NOT_CURED)],
-)
-def test_the_campaign(seed):
-    assert broken_rules(draw(seed).run()) == []
-
-
-STARVED_RELEASES = [184, 273, 470, 755, 876, 881, 1511, 1536]
-HELD_WRISTS = [33, 76, 137, 208, 220, 224, 267, 268, 347, 361, 386, 435, 452, 507, 518, 566, 639]
-HELD_WRISTS += [718, 841, 1625]
-UNTOLD_DELAYS = [19, 26, 50, 73, 84, 96, 116, 126, 143, 159, 170, 172, 175, 237, 243, 249, 251]
-UNTOLD_DELAYS += [273, 281, 293, 381, 391, 455, 457]
-
-
-@pytest.mark.parametrize(
-    ("corner", "seed"),
+    ("drawn", "seed"),
     [
-        *((starved_release, seed) for seed in STARVED_RELEASES),
-        *((held_wrist, seed) for seed in HELD_WRISTS),
-        *((lost_together, seed) for seed in range(30)),
-        *((told_delay, seed) for seed in (19, 26, 96, 159, 175, 237, 249, 293)),
-        *((untold_delay, seed) for seed in UNTOLD_DELAYS),
-        pytest.param(held_wrist, 1825, marks=still_fails),
-        *(pytest.param(untold_delay, seed, marks=still_fails) for seed in (852, 930, 1157, 1281)),
+        *cases(CURED),
+        *cases({draw: range(20_000, 20_060)}),
+        *cases(NOT_CURED, pytest.mark.xfail(strict=True, raises=AssertionError, reason="known")),
     ],
 )
-def test_a_hard_corner(corner, seed):
-    assert broken_rules(corner(seed).run()) == []
+def test_the_campaign(drawn, seed):
+    assert broken_rules(drawn(seed).run()) == []
+
+
+def test_a_frozen_encoder_on_a_joint_that_stands_can_read_just_like_a_sound_one():
+    """So no controller could meet the bound on travel there, and yet let a sound arm move."""
+    frozen, sound = close_pair(7581), close_pair(7581)
+    freeze = sound.mishaps.pop(0)
+    logs = [each.run().cell.log[:, : each.cell.index(freeze.end)] for each in (frozen, sound)]
+    np.testing.assert_array_equal(*logs)
+    assert tool_travel(sound, freeze, sound.cell.log[0]) > 0.2
 
 
 # Shifts that have met a false fault, and by when (s).
