@@ -92,11 +92,10 @@ def attend_stop(w: Record) -> None:
     """Keep the reference of a stop with an arm that does not move as it was meant to."""
     if w.source == BRAKE:
         for j in range(w.dof):
-            # A joint that has overshot, or sinks, needs the torque that its error gives it.
-            way = math.copysign(1.0, w.brake_v[j])
-            behind = w.rows[1, j] != 0.0 and way * (w.rows[0, j] - w.q[j]) >= 0.0
-            if behind and way * (w.rows[1, j] - w.v[j]) > _LEFT_BEHIND:
-                brake_joint(w, j, w.q[j], w.v[j] if w.v[j] * w.rows[1, j] > 0.0 else 0.0)
+            if _is_left_behind(w, j):
+                # A speed of zero keeps its sign, so that a rebound is followed to its end.
+                speed = abs(w.v[j]) if w.v[j] * w.rows[1, j] > 0.0 else 0.0
+                brake_joint(w, j, w.q[j], math.copysign(speed, w.brake_v[j]))
                 take_twist(w, j)
             # An arm that is heavier than its model brakes late, which near a limit is too late.
             left = room(w, j, w.q[j], w.v[j]) - w.margin
@@ -119,6 +118,14 @@ def damping_of(w: Record, j: int, usual: float) -> float:
     """A joint coasts v / d, so d is raised until that is at most half the way to its limit."""
     left = max(room(w, j, w.q[j], w.v[j]), 1e-9)
     return clip(2.0 * abs(w.v[j]) / left, usual, max(usual, _HARDEST_DAMPING))
+
+
+@inline
+def _is_left_behind(w: Record, j: int) -> bool:
+    """By the brake's reference. One that a weight has moved needs the torque of its error."""
+    way = math.copysign(1.0, w.brake_v[j])
+    bears = w.weighs and (way * (w.q[j] - w.rows[0, j]) > 0.0 or w.rows[1, j] == 0.0)
+    return bool(way * (w.rows[1, j] - w.v[j]) > _LEFT_BEHIND and not bears)
 
 
 @inline
