@@ -9,6 +9,7 @@ pytest.importorskip("rclpy")
 
 from control_msgs.action import FollowJointTrajectory
 from rclpy.action import ActionServer, GoalResponse
+from robot_mechanics_interfaces.msg import ControllerState
 
 from robot_mechanics import RobotMechanicsError
 from robot_mechanics.collision import Sphere
@@ -56,6 +57,43 @@ def test_a_stop_for_a_killed_controller_reaches_its_successor():
             stopping = pool.submit(arm.stop)
             graph.start("controller", **CONTROLLER | {"robot": "ur5e"})
         assert "no state yet of shoulder_pan_joint" in str(stopping.exception())
+
+
+def test_a_stop_that_got_no_answer_does_not_come_after_the_reset(monkeypatch):
+    with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
+        graph.start("simulator", wait=False, robot="panda", lockstep=True, **COARSE)
+        controller = graph.start("controller", **CONTROLLER)
+        states = graph.listen(ControllerState, "controller/state")
+        graph.wait_for(lambda: states and states[-1].mode == "holding")
+        arm.stop()
+        arm.reset()
+        controller.send_signal(signal.SIGSTOP)
+        with ThreadPoolExecutor() as pool:
+            try:
+                with monkeypatch.context() as hasty, pytest.raises(RobotMechanicsError):
+                    hasty.setattr(arm, "_timeout", 2.0)
+                    arm.stop()
+                resetting = pool.submit(arm.reset)
+                graph.spin(0.3)
+            finally:
+                controller.send_signal(signal.SIGCONT)
+        resetting.result()
+        states.clear()
+        graph.wait_for(lambda: len(states) > 50)
+        assert states[-1].mode == "holding"
+
+
+def test_a_reset_that_waits_does_not_undo_a_later_stop(monkeypatch):
+    with Graph() as graph, ArmClient(graph.namespace, timeout=TIMEOUT / 4) as arm:
+        graph.start("controller", **CONTROLLER)
+
+        def stop_meanwhile(_):
+            with pytest.raises(RobotMechanicsError, match="no state yet"):
+                arm.stop()
+
+        monkeypatch.setattr(arm, "_await_copies", stop_meanwhile)
+        with pytest.raises(RobotMechanicsError, match="another stop"):
+            arm.reset()
 
 
 def test_a_move_that_the_controller_never_confirms_arrives_or_can_be_cancelled():

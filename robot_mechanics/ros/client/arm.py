@@ -47,6 +47,9 @@ class Joints(NamedTuple):
     v: Array
 
 
+_STOP, _CANCEL = "controller/stop", "{}/_action/cancel_goal"
+
+
 class ArmClient(ActionConnection):
     """Commands the arm whose nodes run in ``namespace``, from any thread.
 
@@ -56,7 +59,7 @@ class ArmClient(ActionConnection):
     Values are in rad or m. Where ``names`` is left out, it is :attr:`joint_names`.
     """
 
-    _cancels = 0
+    _cancels = _stops = 0
 
     @cached_property
     def joint_names(self) -> list[str]:
@@ -143,7 +146,7 @@ class ArmClient(ActionConnection):
         """Cancel whatever moves and sequences are under way, whoever asked for them."""
         self._cancels += 1
         for action in ("move_to_pose", "run_sequence"):
-            self._insist(CancelGoal, f"{action}/_action/cancel_goal")
+            self._insist(CancelGoal, _CANCEL.format(action))
 
     def follow(
         self,
@@ -247,16 +250,22 @@ class ArmClient(ActionConnection):
 
     def stop(self) -> None:
         """Have the controller brake, and refuse all motion until :meth:`reset`."""
-        _require_success(self._insist(Trigger, "controller/stop"))
+        self._stops += 1
+        _require_success(self._insist(Trigger, _STOP))
 
     def reset(self) -> None:
         """Leave the stopped state, or raise a RobotMechanicsError with what prevents that."""
+        before = self._stops
+        self._await_copies(_STOP)
+        if self._stops != before:
+            raise InputError("another stop came meanwhile")
         # Sent only once, since a copy could undo a stop that came between.
         _require_success(self.call(Trigger, "controller/reset"))
 
     def _move(self, kind: type, name: str, goal: Any, feedback: Any) -> Any:
         """A :meth:`cancel` also ends a goal that is still waiting for its server."""
         before = self._cancels
+        self._await_copies(_CANCEL.format(name))
         return self._pursue(kind, name, goal, feedback, lambda: self._cancels == before).result
 
     def _names(self, names: Sequence[str] | None) -> list[str]:

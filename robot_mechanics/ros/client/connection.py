@@ -28,6 +28,7 @@ from robot_mechanics.ros.polling import PolledTopic
 _POLL = 0.01  # s between looks at something that cannot notify
 QUIET = 1.0  # s without a word from a server, before it is asked again
 _FIRST_REPEAT = 0.1  # s
+_REDELIVERY = 7.0  # s; Fast DDS offers what a frozen node has missed again every 3 s
 
 Self = TypeVar("Self", bound="Connection")
 
@@ -39,6 +40,7 @@ class Connection:
         self._spinner: threading.Thread | None = None
         self.node = node or _own_node(namespace)
         self._endpoints: dict[tuple[type, str], Any] = {}
+        self._last_copies: dict[str, Any] = {}
         self._endpoints_lock, self._taking = threading.Lock(), threading.Lock()
         if node is None:
             self._spinner = threading.Thread(
@@ -143,11 +145,17 @@ class Connection:
             if time.monotonic() > deadline:
                 raise self._no_answer(name)
             sent.append(self._in_executor(request))
+            self._last_copies[name] = sent[-1]
             sent[-1].add_done_callback(lambda _: answered.set())
             self._within(pause, answered.is_set, answered)
             pause = min(2.0 * pause, QUIET)
         self._within(QUIET, sent[-1].done)  # A copy must not come after the caller's next request.
         return next(each for each in sent if each.done()).result()
+
+    def _await_copies(self, name: str) -> None:
+        """A request that was given up may still arrive, and must not after one that undoes it."""
+        if (copy := self._last_copies.pop(name, None)) is not None:
+            self._within(_REDELIVERY, copy.done)
 
     def _in_executor(self, action: Callable[[], Any]) -> Any:
         # rclpy can lose an answer that overtakes a request sent from outside its executor.
