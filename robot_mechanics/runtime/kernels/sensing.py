@@ -247,10 +247,9 @@ def _is_frozen(w: Record, j: int, step: float, repeated: bool) -> bool:
         claimed = max(claimed, resolution / (_JITTER_SAMPLES * step), 2.0 * _CREEP)
     if w.frozen_for[j] > _AT_REST_BY and not w.all_still:
         w.speed_at_stop[j] = 0.0
-    abrupt = w.speed_at_stop[j] ** 2 > 2.0 * _HARDEST_STOP * (resolution + 1e-4)
+    abrupt = w.halted or w.speed_at_stop[j] ** 2 > 2.0 * _HARDEST_STOP * (resolution + 1e-4)
     asked = min(w.speed_at_stop[j], ABSURD if w.phase == WATCHING else 2.0 * abs(w.rows[1, j]))
     # A light joint on its own may stick that suddenly.
-    abrupt |= w.halted
     if abrupt or (w.all_still and w.were_moving > is_light(w, j) and asked > 2.0 * _CLAIMED_MOTION):
         claimed = max(claimed, w.speed_at_stop[j])
     w.owed[j] = w.owed[j] + claimed * step if claimed > _CREEP else 0.0

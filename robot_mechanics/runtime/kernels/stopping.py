@@ -61,7 +61,7 @@ def damp_from_state(w: Record) -> None:
 
 @routine
 def catch_weight(w: Record) -> None:
-    """For a compliant arm that falls towards a limit: bear its load, and damp as hard as may be."""
+    """For an arm that falls under a weight: bear its load, and damp as hard as may be."""
     w.softness = min(w.softness * max(w.law_damping / w.stop_damping, 1.0), 1.0)
     for j in range(w.dof):
         w.held[j] = w.proven[j] = w.smooth[TORQUE, j]

@@ -82,14 +82,11 @@ def trip(w: Record, cause: int, joint: int, value: float, bound: float) -> None:
     if w.output != EFFORT:
         if first:
             slow_down(w)
-    elif cause == causes.TRACKING_ERROR and _sinks(w, joint):
+    elif _needs_catching(w, cause, joint, first):
         catch_weight(w)
         return
     elif reaction == GIVE_WAY:
         give_way(w)
-    elif cause == causes.JOINT_LIMIT and first and w.compliant and _falls(w, joint):
-        catch_weight(w)
-        return
     elif cause == causes.OVERSPEED and w.source == STILL and not first:
         damp_from_state(w)
     elif reaction == FROM_STATE or (first and w.presses):
@@ -167,15 +164,13 @@ def _is_braking(w: Record) -> bool:
 
 
 @inline
-def _sinks(w: Record, j: int) -> bool:
-    """Whether a weight has taken a joint from its reference, and would go on if let."""
-    weighs = looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT)
-    return bool(weighs and w.v[j] * w.smooth[TORQUE, j] < 0.0)
-
-
-@inline
-def _falls(w: Record, j: int) -> bool:
-    return bool(w.weighs and w.v[j] * w.smooth[TORQUE, j] < 0.0 < w.v[j] * w.drift[SPEEDING, j])
+def _needs_catching(w: Record, cause: int, j: int, first: bool) -> bool:
+    """Whether a weight takes a joint from its reference, or a compliant one towards a limit."""
+    sinks = w.v[j] * w.smooth[TORQUE, j] < 0.0
+    if cause == causes.TRACKING_ERROR:
+        return bool(sinks and looks_like_weight(w, w.smooth[TORQUE], MUCH_LIKE_A_WEIGHT))
+    falls = sinks and w.weighs and w.v[j] * w.drift[SPEEDING, j] > 0.0
+    return bool(cause == causes.JOINT_LIMIT and first and w.compliant and falls)
 
 
 @inline
